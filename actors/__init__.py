@@ -1,0 +1,1 @@
+"""Concurrency on anyio alone: one actor per task, their timers, and the queue of reviews."""

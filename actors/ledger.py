@@ -1,0 +1,100 @@
+"""The one write path: decide, commit, remember, tell."""
+
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from contextlib import asynccontextmanager
+from typing import Protocol
+
+import anyio
+from msgspec import Struct
+
+from verdictd.actors.feed import Feed
+from verdictd.actors.ports import Clock, Store
+from verdictd.protocol.apply import replay
+from verdictd.protocol.commands import Command
+from verdictd.protocol.events import Event, Record, RegistryEvent, TaskEvent
+from verdictd.protocol.identity import Origin
+from verdictd.protocol.ids import GENERAL
+from verdictd.protocol.registry import Registry
+from verdictd.protocol.rules import decide
+from verdictd.protocol.rules.decision import Decision
+from verdictd.protocol.task import Task
+
+
+class Outcome(Struct, frozen=True):
+    """What a write committed, and its task as that left it."""
+
+    records: Sequence[Record]
+    task: Task | None = None
+
+
+class Holder(Protocol):
+    """Whoever keeps a task's state in memory."""
+
+    task: Task | None
+
+
+class Ledger:
+    def __init__(self, store: Store, clock: Clock) -> None:
+        self.store = store
+        self.clock = clock
+        self.feed = Feed()
+        self.registry = Registry()
+        for record in store.registry_records():
+            self.registry.apply(record)
+        self._registry_turn = anyio.Lock()
+        self._in_flight: dict[str, anyio.Event] = {}
+
+    async def execute(self, task_id: str, holders: Mapping[str, Holder], command: Command, origin: Origin) -> Outcome:
+        """Carry out a command. The caller has the turn of every actor in `holders`."""
+        before = {each: holder.task for each, holder in holders.items()}
+        decision = Decision(task_id, before, origin, self.clock.now(), self.registry)
+        decide(decision, command)
+        if decision.records:
+            changed = [task for each, task in decision.tasks.items() if task and task is not before[each]]
+            await self.store.append(decision.records, changed)
+            for task in changed:
+                holders[task.id].task = task
+            self.feed.publish(decision.records, changed)
+        return Outcome(decision.records, decision.tasks[task_id])
+
+    async def record(self, event: Event, origin: Origin, *, project: str | None, task_id: str | None = None) -> Outcome:
+        """Store an event that changes no task's state, such as an artifact."""
+        assert not isinstance(event, TaskEvent), "only a task's actor changes a task"
+        task = self.store.task(task_id) if task_id else None
+        record = Record(
+            task_id=task_id or GENERAL,
+            event=event,
+            at=self.clock.now(),
+            actor=origin.actor,
+            via=origin.via,
+            project=project,
+            title=task.title if task else None,
+            key=origin.key,
+        )
+        await self.store.append([record], [])
+        if isinstance(event, RegistryEvent):
+            self.registry.apply(record)
+        self.feed.publish([record], [])
+        return Outcome([record], task)
+
+    @asynccontextmanager
+    async def registry_turn(self) -> AsyncIterator[Registry]:
+        """Hold the registry still, to decide an event from it and `record` that."""
+        async with self._registry_turn:
+            yield self.registry
+
+    async def once(self, key: str | None, write: Callable[[], Awaitable[Outcome]]) -> Outcome:
+        """Run `write`, unless a request with this key has taken effect: then give that one's outcome."""
+        if key is None:
+            return await write()
+        while first := self._in_flight.get(key):
+            await first.wait()
+        if records := self.store.records_with_key(key):
+            history = self.store.history(records[0].task_id) if isinstance(records[0].event, TaskEvent) else []
+            return Outcome(records, replay(record for record in history if record.seq <= records[-1].seq))
+        done = self._in_flight[key] = anyio.Event()
+        try:
+            return await write()
+        finally:
+            del self._in_flight[key]
+            done.set()

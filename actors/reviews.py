@@ -1,0 +1,117 @@
+"""Runs each review that is owed, a few at a time and in order.
+
+It follows the tasks' state rather than their events, so starting, voiding and resuming are one rule:
+the review that runs is the one that the task is owed now.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import anyio
+import structlog
+from anyio.abc import TaskGroup
+
+from verdictd.actors.ports import ReviewRunner
+from verdictd.actors.supervisor import Supervisor
+from verdictd.protocol.commands import FinishReview, StartReview
+from verdictd.protocol.events import Record
+from verdictd.protocol.identity import REVIEW
+from verdictd.protocol.review import Opinion, ReviewJob, ReviewResult, Stage
+from verdictd.protocol.task import Task
+
+_REDELIVERY_S_MAX = 30
+log = structlog.get_logger()
+
+
+@dataclass(eq=False)
+class _Run:
+    task: Task
+    stage: Stage = "waiting"
+    scope: anyio.CancelScope = field(default_factory=anyio.CancelScope)
+
+
+class Reviews:
+    def __init__(
+        self,
+        supervisor: Supervisor,
+        group: TaskGroup,
+        runner: ReviewRunner,
+        job_for: Callable[[Task], ReviewJob],
+        *,
+        concurrency: int,
+        retry_delay_s: float,
+    ) -> None:
+        self.slots = anyio.CapacityLimiter(concurrency)
+        self.retry_delay_s = retry_delay_s
+        self._supervisor = supervisor
+        self._group = group
+        self._runner = runner
+        self._job_for = job_for
+        self._runs: dict[str, _Run] = {}
+        self._queue: list[_Run] = []
+        supervisor.ledger.feed.listen(self._follow)
+
+    def resume(self) -> None:
+        store = self._supervisor.ledger.store
+        self._follow((), [task for task_id in store.active_task_ids() if (task := store.task(task_id))])
+
+    def progress(self, task_id: str) -> tuple[Stage, int | None] | None:
+        """The stage of a task's review, and its place in the queue, from 1, while it is in it."""
+        if run := self._runs.get(task_id):
+            return run.stage, self._queue.index(run) + 1 if run in self._queue else None
+        return None
+
+    def _follow(self, _records: Sequence[Record], tasks: Sequence[Task]) -> None:
+        for task in tasks:
+            run = self._runs.get(task.id)
+            if run and (task.review is None or task.review_number != run.task.review_number):
+                self._runs.pop(task.id).scope.cancel()
+            if task.review and task.id not in self._runs:
+                self._runs[task.id] = _Run(task)
+                self._group.start_soon(self._conduct, self._runs[task.id])
+
+    async def _conduct(self, run: _Run) -> None:
+        task = run.task
+        with run.scope, structlog.contextvars.bound_contextvars(task_id=task.id, round=task.round):
+            if task.review and task.review.not_before:
+                await anyio.sleep(
+                    max(0, (task.review.not_before - self._supervisor.ledger.clock.now()).total_seconds())
+                )
+            await self._wait_for_slot(run)
+            try:
+                await self._deliver(task, StartReview(task.review_number))
+                result = await self._review(run)
+            finally:
+                self.slots.release()
+            await self._deliver(task, FinishReview(task.review_number, result, self.retry_delay_s))
+
+    async def _wait_for_slot(self, run: _Run) -> None:
+        run.stage = "queued"
+        self._queue.append(run)
+        try:
+            await self.slots.acquire()
+        finally:
+            self._queue.remove(run)
+
+    async def _review(self, run: _Run) -> ReviewResult:
+        def enter(stage: Stage) -> None:
+            run.stage = stage
+            log.info("review_step", stage=stage)
+
+        try:
+            return await self._runner.run(self._job_for(run.task), enter)
+        except Exception as crash:
+            log.exception("review_crashed")
+            return ReviewResult(opinions=(Opinion(reviewer="verdictd", problem=f"the review broke down: {crash!r}"),))
+
+    async def _deliver(self, task: Task, command: StartReview | FinishReview) -> None:
+        """A result is worth minutes and tokens, so it is kept until the journal takes it."""
+        delay_s = 1
+        while True:
+            try:
+                await self._supervisor.ask(task.id, command, REVIEW)
+                return
+            except Exception as error:
+                log.warning("review_not_recorded", error=type(error).__name__, retry_in_s=delay_s)
+            await anyio.sleep(delay_s)
+            delay_s = min(2 * delay_s, _REDELIVERY_S_MAX)

@@ -1,0 +1,97 @@
+"""Starts an actor for a task when it gets a message, and forgets it when it retires."""
+
+import anyio
+import structlog
+from anyio.abc import TaskGroup
+
+from verdictd.actors.ledger import Ledger, Outcome
+from verdictd.actors.presence import Presence
+from verdictd.actors.task_actor import Message, TaskActor
+from verdictd.protocol.commands import Command, LinkTasks
+from verdictd.protocol.identity import TIMER, Origin
+from verdictd.protocol.refusals import Refused
+from verdictd.protocol.rules.decision import NeedsOthers
+
+log = structlog.get_logger()
+
+
+class Supervisor:
+    def __init__(self, ledger: Ledger, group: TaskGroup) -> None:
+        self.ledger = ledger
+        self.presence = Presence()
+        self._group = group
+        self._actors: dict[str, TaskActor] = {}
+        # Only one command at a time holds several actors, so none can wait for another in a ring.
+        self._crossing = anyio.Lock()
+
+    @property
+    def actor_count(self) -> int:
+        return len(self._actors)
+
+    def resume(self) -> None:
+        """Set the timers that were running when the daemon last stopped."""
+        for task_id in self.ledger.store.active_task_ids():
+            self._actor(task_id)
+
+    def note_call(self, task_id: str, actor_id: str) -> None:
+        """Any call by its holder about a task shows that the holder is still at work on it."""
+        actor = self._actors.get(task_id)
+        if actor and actor.task and actor.task.lease and actor.task.lease.holder.id == actor_id:
+            actor.last_call_at = self.ledger.clock.now()
+
+    async def ask(self, task_id: str, command: Command, origin: Origin) -> Outcome:
+        """Have a task's actor carry out a command. When this returns, its events are on disk."""
+        await anyio.lowlevel.checkpoint_if_cancelled()
+        message = Message(command, origin)
+        self._actor(task_id).post(message)
+        try:
+            outcome = await message.outcome()
+        except NeedsOthers as need:
+            async with self._crossing:
+                outcome = await self._ask_across([task_id, *need.task_ids], command, origin)
+        self.note_call(task_id, origin.actor.id)
+        return outcome
+
+    async def _ask_across(self, task_ids: list[str], command: Command, origin: Origin) -> Outcome:
+        """Borrow the turn of each actor that the command touches, and commit for all of them at once."""
+        self._refuse_cycle(command)
+        borrowed: dict[str, TaskActor] = {}
+        returned = anyio.Event()
+        wanted = task_ids
+        try:
+            while True:
+                for task_id in dict.fromkeys(wanted):
+                    loan = Message(None, TIMER, returned)
+                    borrowed[task_id] = self._actor(task_id)
+                    borrowed[task_id].post(loan)
+                    await loan.outcome()
+                try:
+                    return await self.ledger.execute(task_ids[0], borrowed, command, origin)
+                except NeedsOthers as need:
+                    wanted = need.task_ids
+        finally:
+            returned.set()
+
+    def _refuse_cycle(self, command: Command) -> None:
+        """Sound under races, since every change of a link is made while crossing."""
+        if isinstance(command, LinkTasks) and command.kind == "blocks":
+            blocker, blocked = command.from_task_id, command.to_task_id
+            if self.ledger.store.blocks_transitively(blocked, blocker):
+                raise Refused(
+                    "invalid_argument",
+                    f"{blocked} already blocks {blocker}, so this would make a cycle. Link them with `relates`.",
+                )
+
+    def _actor(self, task_id: str) -> TaskActor:
+        if task_id not in self._actors:
+            self._actors[task_id] = TaskActor(task_id, self.ledger, self.presence)
+            self._group.start_soon(self._run, self._actors[task_id])
+        return self._actors[task_id]
+
+    async def _run(self, actor: TaskActor) -> None:
+        try:
+            await actor.run()
+        except Exception:
+            log.exception("actor_lost", task_id=actor.task_id)
+        finally:
+            del self._actors[actor.task_id]

@@ -1,0 +1,3 @@
+"""The outside world: the journal, the socket, git, subprocesses and the command line."""
+
+__version__ = "0.1.0"

@@ -1,0 +1,60 @@
+"""From the secret that a connection shows to the identity that it acts under."""
+
+import hmac
+import os
+import secrets
+from dataclasses import dataclass
+from pathlib import Path
+
+from verdictd.daemon.textfiles import read_text
+from verdictd.protocol.identity import PERSON, Actor, Via, digest
+from verdictd.protocol.refusals import Refused
+from verdictd.protocol.registry import Registry
+
+
+@dataclass
+class Caller:
+    actor: Actor
+    via: Via
+    secret: str
+    """Its token or session. Lease ids are derived from it, and it is never stored."""
+    cwd: str | None = None
+
+
+class Doorkeeper:
+    def __init__(self, user_token_path: Path, registry: Registry) -> None:
+        self._user_digest = digest(_user_token(user_token_path))
+        self._registry = registry
+
+    def admit(self, *, token: str | None, session: str | None, name: str, via: Via, cwd: str | None) -> Caller:
+        if token is None:
+            secret = session or secrets.token_urlsafe()
+            return Caller(Actor(f"session-{digest(secret)[:20]}", "agent", name), via, secret, cwd)
+        shown = digest(token)
+        if hmac.compare_digest(shown, self._user_digest):
+            return Caller(PERSON, via, token, cwd)
+        if token_id := self._registry.token_ids_by_digest.get(shown):
+            caller = Caller(self._registry.tokens[token_id].actor, via, token, cwd)
+            self.require_unrevoked(caller)
+            return caller
+        raise Refused("unauthorized", "That token is unknown. Correct VERDICTD_TOKEN, or unset it to act as an agent.")
+
+    def require_unrevoked(self, caller: Caller) -> None:
+        token = self._registry.tokens.get(caller.actor.id)
+        if token and token.revoked_at:
+            raise Refused("unauthorized", "That token was revoked. Ask the person for a new one.")
+
+
+def new_token() -> str:
+    return f"vd_{secrets.token_urlsafe(32)}"
+
+
+def _user_token(path: Path) -> str:
+    if path.exists() and (token := read_text(path).strip()):
+        return token
+    token = new_token()
+    with open(path, "w", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        file.write(f"{token}\n")
+        file.flush()
+        os.fsync(file.fileno())
+    return token

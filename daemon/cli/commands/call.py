@@ -1,0 +1,37 @@
+import json
+import sys
+
+import click
+
+from verdictd.daemon.cli.session import connect
+from verdictd.protocol.refusals import Refused
+
+
+@click.command("call")
+@click.argument("tool")
+@click.argument("arguments", default="{}")
+def command(tool: str, arguments: str) -> None:
+    """Call one tool and print its JSON result.
+
+    ARGUMENTS is a JSON object, or - to read it from standard input. A refusal is printed as JSON too, with exit 1.
+
+    \b
+      verdictd call list_tasks '{"status": "REPORTED"}'
+    """
+    try:
+        given = json.loads(sys.stdin.buffer.read() if arguments == "-" else arguments)
+    except ValueError as error:
+        raise click.BadParameter(f"this is not JSON: {error}", param_hint="ARGUMENTS") from None
+    if not isinstance(given, dict):
+        raise click.BadParameter("it must be a JSON object, such as '{}'", param_hint="ARGUMENTS")
+    with connect() as client:
+        try:
+            result, exit_code = client.call(tool, **given), 0
+        except Refused as refusal:
+            result, exit_code = {"error": refusal.code, "message": refusal.message}, 1
+    text = json.dumps(result, indent=2, ensure_ascii=False)
+    # JSON escapes only the first 32 control characters, and a terminal obeys more than those.
+    click.echo("".join(char if char.isprintable() or char == "\n" else json.dumps(char)[1:-1] for char in text))
+    for notice in client.notices:
+        click.echo(ascii(notice)[1:-1], err=True)
+    sys.exit(exit_code)

@@ -1,0 +1,56 @@
+"""Where the daemon keeps things. The bridge imports this, so it uses only the standard library."""
+
+import os
+from pathlib import Path
+
+_SOCKET_PATH_BYTES_MAX = 103  # macOS's limit; Linux allows four more
+
+
+class SetupError(Exception):
+    """Something about this machine that the person has to fix. The message says how."""
+
+
+class Home:
+    def __init__(self, root: Path, *, journal: Path | None = None, socket: Path | None = None) -> None:
+        self.root = root
+        self.journal = journal or root / "journal.db"
+        self.socket = socket or root / "verdictd.sock"
+        self.config = root / "config.toml"
+        self.user_token = root / "user.token"
+        self.log = root / "verdictd.log"
+        self.stores = root / "stores"
+        self.runs = root / "runs"
+        self.caches = root / "caches"
+        self.run_logs = root / "run-logs"
+
+    @classmethod
+    def from_environment(cls) -> "Home":
+        def path(variable: str) -> Path | None:
+            value = os.environ.get(variable)
+            return Path(value).expanduser().resolve() if value else None
+
+        root = path("VERDICTD_HOME") or (Path.home() / ".verdictd").resolve()
+        return cls(root, journal=path("VERDICTD_DB"), socket=path("VERDICTD_SOCKET"))
+
+    def create(self) -> None:
+        self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
+        # A folder made by hand for the config is ours; one that holds other things keeps its mode.
+        if set(self.root.iterdir()) <= {self.config}:
+            self.root.chmod(0o700)
+
+    def socket_address(self) -> str:
+        if len(os.fsencode(self.socket)) > _SOCKET_PATH_BYTES_MAX:
+            raise SetupError(
+                f"The socket's path is over {_SOCKET_PATH_BYTES_MAX} bytes: {self.socket}. "
+                "Set VERDICTD_SOCKET to a shorter path, for the daemon and its clients alike."
+            )
+        return str(self.socket)
+
+    def not_running(self) -> str:
+        return f"No verdictd daemon is listening at {self.socket}. Start it with `verdictd serve`."
+
+    def run_log(self, task_id: str) -> Path:
+        """The output of a task's latest review."""
+        import hashlib  # Loading it would cost every bridge megabytes.
+
+        return self.run_logs / f"{hashlib.sha256(task_id.encode()).hexdigest()[:24]}.log"

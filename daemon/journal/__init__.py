@@ -1,0 +1,1 @@
+"""SQLite: the append-only events, and the projections that can be rebuilt from them."""

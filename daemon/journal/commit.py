@@ -1,0 +1,83 @@
+"""Group commit: whatever is waiting when the disk is free goes into one transaction."""
+
+import sqlite3
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import anyio
+import structlog
+
+from verdictd.daemon.journal.format import transaction
+from verdictd.daemon.journal.projections import project
+from verdictd.daemon.journal.rows import insert_records
+from verdictd.daemon.journal.worker import Worker
+from verdictd.protocol.events import Record
+from verdictd.protocol.refusals import Refused
+from verdictd.protocol.task import Task
+
+log = structlog.get_logger()
+
+
+@dataclass
+class _Append:
+    records: Sequence[Record]
+    tasks: Sequence[Task]
+    woken: anyio.Event = field(default_factory=anyio.Event)
+    is_settled: bool = False
+    error: Exception | None = None
+
+
+class GroupCommit:
+    """The first caller in line commits for all behind it, then hands the lead to the next."""
+
+    def __init__(self, worker: Worker) -> None:
+        self._worker = worker
+        self._line: list[_Append] = []
+
+    async def append(self, records: Sequence[Record], tasks: Sequence[Task]) -> None:
+        mine = _Append(records, tasks)
+        self._line.append(mine)
+        with anyio.CancelScope(shield=True):
+            if self._line[0] is not mine:
+                await mine.woken.wait()
+            if not mine.is_settled:
+                await self._lead()
+        if isinstance(mine.error, sqlite3.Error):
+            raise Refused(
+                "storage",
+                f"Nothing was written: {mine.error}. Have the person check the journal's disk, then call again.",
+            )
+        if mine.error:
+            raise mine.error
+
+    async def _lead(self) -> None:
+        batch = list(self._line)
+        await self._commit(batch)
+        del self._line[: len(batch)]
+        for append in batch:
+            append.is_settled = True
+        for append in (*batch, *self._line[:1]):
+            append.woken.set()
+
+    async def _commit(self, batch: list[_Append]) -> None:
+        try:
+            await self._worker.run(lambda db: _write(db, batch))
+        except Exception as error:
+            if len(batch) == 1 or isinstance(error, sqlite3.OperationalError):
+                log.error("commit_failed", task_id=batch[0].records[0].task_id, error=repr(error))
+                for append in batch:
+                    append.error = error
+            else:
+                # The disk is fine, so one append is at fault and must not take the others with it.
+                for append in batch:
+                    await self._commit([append])
+
+
+def _write(db: sqlite3.Connection, batch: list[_Append]) -> None:
+    records = [record for append in batch for record in append.records]
+    with transaction(db):
+        last = db.execute("SELECT max(seq) FROM events").fetchone()[0] or 0
+        for seq, record in enumerate(records, last + 1):
+            record.seq = seq
+        insert_records(db, records)
+        project(db, records, [task for append in batch for task in append.tasks])

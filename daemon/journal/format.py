@@ -1,0 +1,99 @@
+"""The journal's format: creating it, migrating it, and refusing one that is not ours to read."""
+
+import sqlite3
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+
+from verdictd.daemon import __version__
+from verdictd.daemon.home import SetupError
+
+Migration = Callable[[sqlite3.Connection], None]
+_APPLICATION_ID = int.from_bytes(b"vrdd")
+
+
+def _create_events(db: sqlite3.Connection) -> None:
+    db.execute(
+        """CREATE TABLE events (
+            seq INTEGER PRIMARY KEY, task_id TEXT NOT NULL, type TEXT NOT NULL, at TEXT NOT NULL,
+            actor_id TEXT NOT NULL, actor_kind TEXT NOT NULL, actor_name TEXT NOT NULL, via TEXT NOT NULL,
+            project TEXT, title TEXT, request_key TEXT, payload TEXT NOT NULL)"""
+    )
+    db.execute("CREATE INDEX events_by_task ON events (task_id)")
+    db.execute("CREATE INDEX events_by_project ON events (project)")
+    db.execute("CREATE INDEX events_by_key ON events (request_key) WHERE request_key IS NOT NULL")
+    for change in ("UPDATE", "DELETE"):
+        db.execute(
+            f"CREATE TRIGGER events_refuse_{change.lower()} BEFORE {change} ON events "
+            "BEGIN SELECT RAISE(ABORT, 'events are append-only'); END"
+        )
+    db.execute("CREATE TABLE meta (name TEXT PRIMARY KEY, value TEXT NOT NULL)")
+    db.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
+
+
+MIGRATIONS: Sequence[Migration] = (_create_events,)
+"""Step N takes format N to N + 1. Projections need no step: they are rebuilt whenever their definition changes."""
+
+FORMAT_VERSION = len(MIGRATIONS)
+
+
+@contextmanager
+def transaction(db: sqlite3.Connection) -> Iterator[None]:
+    db.execute("BEGIN IMMEDIATE")
+    try:
+        yield
+        db.execute("COMMIT")
+    finally:
+        if db.in_transaction:
+            db.execute("ROLLBACK")
+
+
+def connect_read_only(path: Path) -> sqlite3.Connection:
+    return sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True, isolation_level=None)
+
+
+def connect_writer(path: Path, migrations: Sequence[Migration] = MIGRATIONS) -> sqlite3.Connection:
+    """Open the journal in the current format. The caller owns the home."""
+    try:
+        db = sqlite3.connect(path, isolation_level=None)
+        try:
+            version = format_version(db, path, newest=len(migrations))
+            db.execute("PRAGMA journal_mode = WAL")
+            db.execute("PRAGMA synchronous = FULL")
+            db.execute("PRAGMA fullfsync = ON")  # On macOS a plain fsync leaves the data in the drive's cache.
+            if version < len(migrations):
+                _migrate(db, path, version, migrations)
+        except BaseException:
+            db.close()
+            raise
+    except sqlite3.Error as error:
+        raise SetupError(f"The journal {path} cannot be opened: {error}. If it is damaged, restore a backup.") from None
+    return db
+
+
+def format_version(db: sqlite3.Connection, path: Path, *, newest: int = FORMAT_VERSION) -> int:
+    """0 for an empty file. Refuses what this version must not touch."""
+    version: int = db.execute("PRAGMA user_version").fetchone()[0]
+    is_ours = db.execute("PRAGMA application_id").fetchone()[0] == _APPLICATION_ID
+    if not is_ours and db.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]:
+        raise SetupError(f"{path} is not a verdictd journal. Point VERDICTD_DB at one, or at a new file.")
+    if version > newest:
+        raise SetupError(
+            f"{path} has format {version}, and verdictd {__version__} reads up to format {newest}. Upgrade verdictd."
+        )
+    return version
+
+
+def copy_journal(db: sqlite3.Connection, destination: Path) -> None:
+    with closing(sqlite3.connect(destination)) as copy:
+        db.backup(copy)
+
+
+def _migrate(db: sqlite3.Connection, path: Path, version: int, migrations: Sequence[Migration]) -> None:
+    if version:
+        copy_journal(db, path.with_name(f"{path.name}.format-{version}.{datetime.now(UTC):%Y%m%dT%H%M%S}.bak"))
+    with transaction(db):
+        for migration in migrations[version:]:
+            migration(db)
+        db.execute(f"PRAGMA user_version = {len(migrations)}")

@@ -1,0 +1,82 @@
+"""The open journal: one writer, and reads straight from the projections."""
+
+import sqlite3
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import TypeVar
+
+from anyio.from_thread import start_blocking_portal
+
+from verdictd.daemon.journal.commit import GroupCommit
+from verdictd.daemon.journal.format import connect_read_only, connect_writer
+from verdictd.daemon.journal.projections import links, refresh_projections, tasks
+from verdictd.daemon.journal.rows import select_records
+from verdictd.daemon.journal.worker import Worker, open_worker
+from verdictd.protocol.events import Event, Record, TaskAmended, TaskDrafted
+from verdictd.protocol.task import Task
+
+T = TypeVar("T")
+E = TypeVar("E", bound=Event)
+
+
+class Journal:
+    def __init__(self, db: sqlite3.Connection, writer: Worker, scanner: Worker) -> None:
+        self.db = db
+        """Read-only, for indexed and bounded queries: those take less time than a hop to another thread."""
+        self._commit = GroupCommit(writer)
+        self._scanner = scanner
+
+    async def append(self, records: Sequence[Record], tasks: Sequence[Task]) -> None:
+        await self._commit.append(records, tasks)
+
+    async def scan(self, query: Callable[[sqlite3.Connection], T]) -> T:
+        """Run a query whose time grows with the journal, off the event loop."""
+        return await self._scanner.run(query)
+
+    def task(self, task_id: str) -> Task | None:
+        return tasks.load(self.db, task_id)
+
+    def history(self, task_id: str) -> list[Record]:
+        return list(select_records(self.db, "WHERE task_id = ? ORDER BY seq", [task_id]))
+
+    def records_with_key(self, key: str) -> list[Record]:
+        return list(select_records(self.db, "WHERE request_key = ? ORDER BY seq", [key]))
+
+    def registry_records(self) -> list[Record]:
+        return list(select_records(self.db, "WHERE seq IN (SELECT seq FROM registry_events) ORDER BY seq"))
+
+    def active_task_ids(self) -> list[str]:
+        return tasks.active_ids(self.db)
+
+    def blocks_transitively(self, blocker_id: str, blocked_id: str) -> bool:
+        return links.blocks_transitively(self.db, blocker_id, blocked_id)
+
+    def latest(self, task_id: str, event_type: type[E]) -> E | None:
+        clauses = "WHERE task_id = ? AND type = ? ORDER BY seq DESC LIMIT 1"
+        events = [record.event for record in select_records(self.db, clauses, [task_id, event_type.__name__])]
+        return events[0] if events and isinstance(events[0], event_type) else None
+
+    def task_text(self, task_id: str) -> str:
+        clauses = (
+            "WHERE task_id = ? AND type IN ('TaskDrafted', 'TaskAmended') "
+            "AND json_type(payload, '$.task_text') = 'text' ORDER BY seq DESC LIMIT 1"
+        )
+        events = [record.event for record in select_records(self.db, clauses, [task_id])]
+        return "".join(event.task_text or "" for event in events if isinstance(event, TaskDrafted | TaskAmended))
+
+
+@contextmanager
+def open_journal(path: Path) -> Iterator[Journal]:
+    def connect() -> sqlite3.Connection:
+        db = connect_writer(path)
+        refresh_projections(db)
+        return db
+
+    with (
+        start_blocking_portal("asyncio") as portal,
+        open_worker(portal, connect) as writer,
+        open_worker(portal, lambda: connect_read_only(path)) as scanner,
+        closing(connect_read_only(path)) as db,
+    ):
+        yield Journal(db, writer, scanner)

@@ -1,0 +1,50 @@
+"""Artifacts without their bodies, which stay in the events. Those of one project and title are one document."""
+
+import sqlite3
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import msgspec
+
+from verdictd.daemon.journal.rows import to_time
+from verdictd.protocol.events import ArtifactRecorded, Record
+from verdictd.protocol.ids import GENERAL
+from verdictd.protocol.task import Task
+
+TABLES = {
+    "artifacts": [
+        """CREATE TABLE artifacts (
+            id INTEGER PRIMARY KEY, seq INTEGER NOT NULL UNIQUE, task_id TEXT, project TEXT NOT NULL,
+            kind TEXT NOT NULL, title TEXT NOT NULL, version INTEGER NOT NULL, at TEXT NOT NULL)""",
+        "CREATE INDEX artifacts_by_title ON artifacts (project, title, version)",
+        "CREATE INDEX artifacts_by_project ON artifacts (project)",
+        "CREATE INDEX artifacts_by_task ON artifacts (task_id)",
+    ]
+}
+
+_SHOWN = ("id", "task_id", "project", "kind", "title", "version", "at")
+_INSERT = """INSERT INTO artifacts (seq, task_id, project, kind, title, at, version)
+             SELECT ?1, ?2, ?3, ?4, ?5, ?6, ifnull(max(version), 0) + 1
+             FROM artifacts WHERE project = ?3 AND title = ?5"""
+
+
+def project(db: sqlite3.Connection, records: Sequence[Record], tasks: Sequence[Task]) -> None:
+    for record in records:
+        if isinstance(event := record.event, ArtifactRecorded):
+            task_id = None if record.task_id == GENERAL else record.task_id
+            db.execute(_INSERT, [record.seq, task_id, event.project, event.kind, event.title, to_time(record.at)])
+
+
+def newest_first(
+    db: sqlite3.Connection, equal: Mapping[str, object], limit: int, before_id: int | None = None
+) -> list[dict[str, Any]]:
+    """Artifacts whose columns have the values in `equal`."""
+    conditions = [f"{column} = ?" for column in equal] + ["id < ?"]
+    query = f"SELECT {', '.join(_SHOWN)} FROM artifacts WHERE {' AND '.join(conditions)} ORDER BY id DESC LIMIT ?"
+    rows = db.execute(query, [*equal.values(), before_id or 2**62, limit])
+    return [dict(zip(_SHOWN, row, strict=True)) for row in rows]
+
+
+def body(db: sqlite3.Connection, artifact_id: int) -> str:
+    query = "SELECT payload FROM events JOIN artifacts USING (seq) WHERE id = ?"
+    return msgspec.json.decode(db.execute(query, [artifact_id]).fetchall()[0][0], type=ArtifactRecorded).body

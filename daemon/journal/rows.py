@@ -1,0 +1,57 @@
+"""Records and tasks as rows, and back."""
+
+import sqlite3
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from typing import Any
+
+import msgspec
+
+from verdictd.protocol.events import EVENT_TYPES, Record
+from verdictd.protocol.identity import Actor
+from verdictd.protocol.task import Task
+
+EVENT_COLUMNS = "seq, task_id, type, at, actor_id, actor_kind, actor_name, via, project, title, request_key, payload"
+
+_encode = msgspec.json.Encoder().encode
+decode_task = msgspec.json.Decoder(Task).decode
+
+
+def to_json(value: object) -> str:
+    return _encode(value).decode()
+
+
+def to_time(moment: datetime) -> str:
+    """Fixed in width, so that times sort as text."""
+    return moment.isoformat(timespec="microseconds").replace("+00:00", "Z")
+
+
+def insert_records(db: sqlite3.Connection, records: Sequence[Record]) -> None:
+    db.executemany(f"INSERT INTO events ({EVENT_COLUMNS}) VALUES (?,?,?,?,?,?,?,?,?,?,?,?)", map(_to_row, records))
+
+
+def select_records(db: sqlite3.Connection, clauses: str, parameters: Sequence[object] = ()) -> Iterator[Record]:
+    """Stream the events that `clauses` (WHERE, ORDER BY, LIMIT) pick."""
+    return map(_from_row, db.execute(f"SELECT {EVENT_COLUMNS} FROM events {clauses}", parameters))
+
+
+def _to_row(record: Record) -> tuple[object, ...]:
+    actor = record.actor
+    when_and_who = (to_time(record.at), actor.id, actor.kind, actor.name, record.via)
+    about = (record.project, record.title, record.key)
+    return (record.seq, record.task_id, record.type, *when_and_who, *about, to_json(record.event))
+
+
+def _from_row(row: Any) -> Record:
+    seq, task_id, event_type, at, actor_id, actor_kind, actor_name, via, project, title, key, payload = row
+    return Record(
+        seq=seq,
+        task_id=task_id,
+        event=msgspec.json.decode(payload, type=EVENT_TYPES[event_type]),
+        at=datetime.fromisoformat(at),
+        actor=Actor(actor_id, actor_kind, actor_name),
+        via=via,
+        project=project,
+        title=title,
+        key=key,
+    )

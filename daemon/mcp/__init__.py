@@ -1,0 +1,1 @@
+"""MCP: the socket, the tools, and the stdio bridge."""

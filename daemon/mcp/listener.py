@@ -1,0 +1,130 @@
+"""The Unix socket: taking its path, accepting connections, and finding out who each one is."""
+
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Annotated, Literal
+
+import anyio
+import mcp_types as types
+import msgspec
+import structlog
+import trio
+from mcp.server.lowlevel import NotificationOptions
+from mcp.server.runner import serve_dual_era_loop
+from msgspec import Meta, Struct
+
+from verdictd.daemon.app import App
+from verdictd.daemon.home import Home, SetupError
+from verdictd.daemon.mcp.greeting import HELLO
+from verdictd.daemon.mcp.server import Peer, build_server
+from verdictd.daemon.mcp.wire import Wire, error_line
+from verdictd.protocol.limits import CONNECTIONS_MAX, NAME_CHARS_MAX
+from verdictd.protocol.refusals import Refused
+
+_ACCEPT_RETRY_S = 0.1
+log = structlog.get_logger()
+
+
+class _Hello(Struct):
+    token: str | None = None
+    session: str | None = None
+    name: Annotated[str, Meta(max_length=NAME_CHARS_MAX)] | None = None
+    cwd: Annotated[str, Meta(pattern=r"\A/[^\x00]*\Z", max_length=4096)] | None = None
+    via: Literal["mcp", "cli"] = "mcp"
+    version: str | None = None
+
+
+@contextmanager
+def listening(home: Home) -> Iterator[socket.socket]:
+    address = home.socket_address()
+    with socket.socket(socket.AF_UNIX) as probe:
+        if probe.connect_ex(address) == 0:
+            raise SetupError(
+                f"Another daemon is listening at {address}. Stop it first, or set another VERDICTD_SOCKET."
+            )
+    if home.socket.is_socket():
+        home.socket.unlink()
+    with socket.socket(socket.AF_UNIX) as listener:
+        try:
+            listener.bind(address)
+        except OSError as error:
+            raise SetupError(f"The socket {address} cannot be made: {error.strerror}. Check VERDICTD_SOCKET.") from None
+        try:
+            listener.listen(CONNECTIONS_MAX)
+            yield listener
+        finally:
+            home.socket.unlink(missing_ok=True)
+
+
+class SocketServer:
+    def __init__(self, app: App, listener: socket.socket) -> None:
+        self._app = app
+        self._listener = listener
+        self._server = build_server()
+        self._options = self._server.create_initialization_options(NotificationOptions(tools_changed=True))
+        self._wires: set[Wire] = set()
+        self._accepting = anyio.CancelScope()
+
+    async def accept_connections(self) -> None:
+        with self._accepting, trio.socket.from_stdlib_socket(self._listener.dup()) as listener:
+            while True:
+                try:
+                    connection, _ = await listener.accept()
+                except OSError as error:
+                    log.warning("accept_failed", error=error.strerror)
+                    await anyio.sleep(_ACCEPT_RETRY_S)
+                else:
+                    self._app.group.start_soon(self._attend, trio.SocketStream(connection))
+
+    async def drain(self) -> None:
+        """Take no more requests, and wait until those under way have been answered."""
+        self._accepting.cancel()
+        for wire in self._wires:
+            wire.is_draining = True
+        for wire in list(self._wires):
+            await wire.wait_for_answers()
+
+    def hang_up(self) -> None:
+        """Say nothing more. A call that is cut off stays unanswered, so its bridge sends it again."""
+        for wire in self._wires:
+            wire.is_hung_up = True
+
+    async def _attend(self, stream: trio.SocketStream) -> None:
+        wire = Wire(stream)
+        async with stream:
+            if len(self._wires) >= CONNECTIONS_MAX:
+                refusal = Refused("busy", f"The daemon has {CONNECTIONS_MAX} connections. Connect again later.")
+                with suppress(trio.BrokenResourceError):
+                    await stream.send_all(error_line(None, types.INTERNAL_ERROR, refusal))
+                return
+            self._wires.add(wire)
+            try:
+                await self._converse(wire)
+            except Exception:
+                log.exception("connection_failed")
+            finally:
+                self._wires.remove(wire)
+
+    async def _converse(self, wire: Wire) -> None:
+        first = await wire.next_message()
+        if first is None:
+            return
+        is_hello = isinstance(first, types.JSONRPCNotification) and first.method == HELLO
+        if not is_hello:
+            wire.put_back(first)
+        peer = self._admit(getattr(first, "params", None) if is_hello else None)
+        with peer.attached():
+            await serve_dual_era_loop(self._server, wire, wire, lifespan_state=peer, init_options=self._options)
+
+    def _admit(self, params: object) -> Peer:
+        try:
+            hello = msgspec.convert(params or {}, _Hello)
+            caller = self._app.doorkeeper.admit(
+                token=hello.token, session=hello.session, name=hello.name or "", via=hello.via, cwd=hello.cwd
+            )
+        except msgspec.ValidationError as error:
+            return Peer(self._app, Refused("unauthorized", f"The hello line is malformed: {error}. Connect again."))
+        except Refused as refusal:
+            return Peer(self._app, refusal)
+        return Peer(self._app, caller)

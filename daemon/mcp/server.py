@@ -1,0 +1,100 @@
+"""The MCP server: the SDK speaks the protocol, and the toolbox does the work."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from typing import Any
+
+import mcp_types as types
+import msgspec
+from mcp import MCPError
+from mcp.server import Server, ServerRequestContext
+from msgspec.structs import replace
+
+from verdictd.daemon import __version__
+from verdictd.daemon.app import App
+from verdictd.daemon.callers import Caller
+from verdictd.daemon.mcp.greeting import REQUEST_KEY
+from verdictd.daemon.mcp.toolbox import call_tool, log_refusal, tools_for
+from verdictd.protocol.limits import NAME_CHARS_MAX
+from verdictd.protocol.refusals import Refused
+
+INSTRUCTIONS = """\
+verdictd keeps "the author says it is done" apart from "someone else checked it". Work is done only when its task is \
+ACCEPTED, and you cannot accept it yourself.
+
+The loop:
+1. resolve_project with your folder; register_project if it is new. get_policy shows the project's checks.
+2. Before you edit: draft_task with criteria that a stranger can check, then delegate to take it. Or claim_task to \
+take the next task that the person has offered. Keep the lease_id.
+3. Do the work in the git work tree. It need not be committed.
+4. submit_report. The daemon snapshots the tree, runs the checks in a sandbox, and starts a reviewer that sees \
+nothing of your session.
+5. wait_for_task, again and again until the task is no longer in review, then follow its `advice`:
+   ACCEPTED: done. REWORK: read the verdict's findings, delegate again, fix them, report again. \
+FAILED, or needs_user set: stop, and tell the person what it says.
+
+The second return closes the task as FAILED. If the work cannot be done, say so with mark_failed: that is the honest \
+way out. If a check or a finding is wrong, pass `dispute` to submit_report. Never weaken a test to pass. \
+A refusal has an `error` code and a `message` that says what to do next."""
+
+
+class Peer:
+    """One client of the server: who it is, or why it is nobody."""
+
+    def __init__(self, app: App, identity: Caller | Refused) -> None:
+        self.app = app
+        self._identity = identity
+
+    @contextmanager
+    def attached(self) -> Iterator[None]:
+        """While a caller is attached, its leases are renewed."""
+        presence, identity = self.app.supervisor.presence, self._identity
+        with presence.connected(identity.actor.id) if isinstance(identity, Caller) else nullcontext():
+            yield
+
+    def caller(self, context: "Context") -> Caller:
+        caller = self._identity
+        if isinstance(caller, Refused):
+            raise Refused(caller.code, caller.message)
+        self.app.doorkeeper.require_unrevoked(caller)
+        if not caller.actor.name:
+            client = context.session.client_params
+            caller.actor = replace(caller.actor, name=(client and client.client_info.name[:NAME_CHARS_MAX]) or "agent")
+        return caller
+
+
+Context = ServerRequestContext[Peer]
+
+
+def build_server() -> Server[Peer]:
+    server: Server[Peer] = Server(
+        "verdictd", version=__version__, instructions=INSTRUCTIONS, on_list_tools=_list_tools, on_call_tool=_call_tool
+    )
+    server.middleware.clear()  # Tracing, which nothing here exports, would cost each call time.
+    return server
+
+
+async def _list_tools(context: Context, _: types.PaginatedRequestParams | None) -> types.ListToolsResult:
+    peer = context.lifespan_context
+    try:
+        return types.ListToolsResult.model_validate({"tools": tools_for(peer.app, peer.caller(context))})
+    except Refused as refusal:
+        raise MCPError(types.INVALID_REQUEST, refusal.message, {"error": refusal.code}) from None
+
+
+async def _call_tool(context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
+    peer, arguments = context.lifespan_context, params.arguments or {}
+    key = (params.meta or {}).get(REQUEST_KEY)
+    notices: list[str] = []
+    try:
+        caller = peer.caller(context)
+        result = await call_tool(peer.app, caller, params.name, arguments, key=key, notices=notices)
+    except Refused as refusal:
+        log_refusal(peer.app, params.name, arguments, refusal)
+        return _result({"error": refusal.code, "message": refusal.message[:2000]}, notices, is_error=True)
+    return _result(result, notices, is_error=False)
+
+
+def _result(body: Any, notices: list[str], *, is_error: bool) -> types.CallToolResult:
+    texts = [msgspec.json.encode(body).decode(), *notices]
+    return types.CallToolResult(content=[types.TextContent(text=text) for text in texts], is_error=is_error)

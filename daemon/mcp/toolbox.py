@@ -1,0 +1,62 @@
+"""Calling a tool. Every interface comes in through here."""
+
+from functools import cache
+from typing import Any
+
+import structlog
+
+from verdictd.daemon.app import App
+from verdictd.daemon.callers import Caller
+from verdictd.daemon.discovery import modules_in
+from verdictd.daemon.mcp.arguments import decode_arguments, schema_of
+from verdictd.daemon.mcp.tool import DEFINED, Call, Tool
+from verdictd.protocol.identity import Origin
+from verdictd.protocol.limits import NAME_CHARS_MAX
+from verdictd.protocol.refusals import Refused
+
+log = structlog.get_logger()
+
+
+@cache
+def all_tools() -> dict[str, Tool]:
+    modules_in("verdictd.daemon.mcp.tools")
+    return DEFINED
+
+
+def tools_for(app: App, caller: Caller) -> list[dict[str, Any]]:
+    return [
+        {"name": tool.name, "description": tool.description, "inputSchema": schema_of(tool.request_type)}
+        | ({} if tool.answer else {"annotations": {"readOnlyHint": True}})
+        for tool in all_tools().values()
+        if caller.actor.kind in tool.shown_to
+    ]
+
+
+async def call_tool(
+    app: App,
+    caller: Caller,
+    name: str,
+    arguments: dict[str, Any],
+    *,
+    key: object = None,
+    notices: list[str] | None = None,
+) -> Any:
+    """The tool's result, or `Refused`. Writes by one caller with the same `key` take effect once."""
+    tool = all_tools().get(name)
+    if tool is None:
+        raise Refused("not_found", f"There is no tool {name[:60]!r}. tools/list shows the ones that you can use.")
+    if key is not None and not (isinstance(key, str) and len(key) <= NAME_CHARS_MAX):
+        raise Refused("invalid_argument", f"A request key is a string of at most {NAME_CHARS_MAX} characters.")
+    origin = Origin(caller.actor, caller.via, f"{caller.actor.id} {key} {name}" if key else None)
+    call = Call(app, caller, origin, [] if notices is None else notices)
+    request = decode_arguments(tool.request_type, arguments, call.notices)
+    if tool.answer is None:
+        return await tool.run(call, request)
+    return tool.answer(call, await app.ledger.once(origin.key, lambda: tool.run(call, request)))
+
+
+def log_refusal(app: App, name: str, arguments: dict[str, Any], refusal: Refused) -> None:
+    """Only names that the daemon knows are logged, since a wrong argument can hold anything, even a secret."""
+    task_id = arguments.get("task_id") or arguments.get("from_task_id")
+    known_id = task_id if isinstance(task_id, str) and app.journal.task(task_id) else None
+    log.info("refused", task_id=known_id, tool=name if name in all_tools() else None, error=refusal.code)

@@ -1,0 +1,61 @@
+"""Drafting, linking and dropping tasks."""
+
+from typing import Any
+
+from verdictd.actors.ledger import Outcome
+from verdictd.daemon.journal.projections import artifacts, links, tasks
+from verdictd.daemon.mcp.replies import BODY_BYTES_MAX, leading
+from verdictd.daemon.mcp.tool import Call, writes
+from verdictd.daemon.review.pinning import resolve_revision
+from verdictd.protocol import commands as cmd
+from verdictd.protocol.ids import new_task_id, slug_of
+from verdictd.protocol.refusals import Refused
+
+
+@writes()
+async def draft_task(call: Call, request: cmd.DraftTask) -> Outcome:
+    """Write down a task before you edit; pass `slug` or `task_id`. The reviewer judges the work by `task_text` and
+    `checks`, which you cannot change once it is taken. Next: delegate."""
+    app = call.app
+    project = app.registry.project(request.project)
+    task_id = new_task_id(project.name, request.slug, request.task_id, app.ledger.clock.now().astimezone().date())
+    _require_artifact(call, project.name)
+    if request.base is not None:
+        await resolve_revision(project, call.caller.cwd, request.base)
+    slugs, title = {request.slug, slug_of(task_id)}, request.title.casefold().split()
+    namesakes = tuple(
+        task.id
+        for task in tasks.stopped(app.journal.db, project.name)
+        if task.slug in slugs or task.title.casefold().split() == title
+    )
+    if namesakes:
+        call.notices.append(f"This continues {namesakes[0]}, so no agent can take it until the person answers that.")
+    return await call.ask(task_id, cmd.Draft(request, namesakes))
+
+
+def _require_artifact(call: Call, project: str) -> None:
+    policy = call.app.registry.policy(project).policy
+    if template := policy.enforce.draft_requires_artifact:
+        title = template.replace("{project}", project)
+        if not artifacts.newest_first(call.app.journal.db, {"project": project, "title": title}, 1):
+            raise Refused(
+                "policy",
+                f"The policy {policy.name!r} wants the artifact {title!r} first. Write it with record_artifact.",
+            )
+
+
+@writes()
+async def drop_task(call: Call, request: cmd.DropTask) -> Outcome:
+    """Close your own draft as not needed."""
+    return await call.ask(request.task_id, request)
+
+
+def _answer_with_links(call: Call, outcome: Outcome) -> dict[str, Any]:
+    newest = leading(reversed(links.outgoing(call.app.journal.db, outcome.records[0].task_id)), BODY_BYTES_MAX)
+    return {"items": newest[::-1], "next_cursor": None}
+
+
+@writes(answer=_answer_with_links)
+async def link_tasks(call: Call, request: cmd.LinkTasks) -> Outcome:
+    """Link two tasks. A `blocks` B keeps B from being taken until A is ACCEPTED."""
+    return await call.ask(request.from_task_id, request)

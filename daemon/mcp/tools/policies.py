@@ -1,0 +1,48 @@
+"""A project's policy. It lives in the journal, where an author cannot edit it."""
+
+from typing import Any
+
+from verdictd.actors.ledger import Outcome
+from verdictd.daemon.mcp.replies import BODY_BYTES_MAX, wire_size
+from verdictd.daemon.mcp.tool import PERSON_ONLY, Call, reads, writes
+from verdictd.protocol.commands import Request
+from verdictd.protocol.events import PolicySet
+from verdictd.protocol.identity import require_person
+from verdictd.protocol.policy import parse_policy
+from verdictd.protocol.refusals import Refused
+
+_POLICY_BYTES_MAX = BODY_BYTES_MAX - 1000
+
+
+class GetPolicy(Request, frozen=True):
+    project: str
+
+
+class SetPolicy(Request, frozen=True):
+    policy: dict[str, Any]
+    project: str | None = None
+
+
+@reads()
+async def get_policy(call: Call, request: GetPolicy) -> dict[str, Any]:
+    """The project's rules: its guidance, its checks and its reviewers."""
+    registry = call.app.registry
+    in_force = registry.policy(registry.project(request.project).name)
+    return {"source": in_force.source, "policy": in_force.policy, "version": in_force.version, "warnings": []}
+
+
+def _answer_with_scope(call: Call, outcome: Outcome) -> dict[str, Any]:
+    project = outcome.records[0].project
+    return {"written": f"project:{project}" if project else "default", "path": str(call.app.home.journal)}
+
+
+@writes(answer=_answer_with_scope, shown_to=PERSON_ONLY)
+async def set_policy(call: Call, request: SetPolicy) -> Outcome:
+    """Replace a project's whole policy, or without `project`, the default one."""
+    require_person(call.caller.actor, "set a policy")
+    policy = parse_policy(request.policy)
+    if wire_size(policy) > _POLICY_BYTES_MAX:
+        raise Refused("too_large", f"A policy is at most {_POLICY_BYTES_MAX} bytes. Move long commands into scripts.")
+    async with call.app.ledger.registry_turn() as registry:
+        project = None if request.project is None else registry.project(request.project).name
+        return await call.app.ledger.record(PolicySet(policy=policy, project=project), call.origin, project=project)

@@ -1,0 +1,66 @@
+"""Projects."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from msgspec import Meta
+
+from verdictd.actors.ledger import Outcome
+from verdictd.daemon.mcp.replies import BODY_BYTES_MAX, Paged, leading, page
+from verdictd.daemon.mcp.tool import Call, reads, writes
+from verdictd.protocol.commands import Request
+from verdictd.protocol.events import ProjectRegistered
+from verdictd.protocol.refusals import Refused
+from verdictd.protocol.registry import Project
+
+
+class RegisterProject(Request, frozen=True):
+    name: Annotated[str, Meta(description="a-z, 0-9, hyphens")]
+    root_path: str
+    cloud_workspace_id: str | None = None
+    force: bool = False
+
+
+class ResolveProject(Request, frozen=True):
+    path: str | None = None
+    name: str | None = None
+
+
+def _answer_with_project(call: Call, outcome: Outcome) -> Project:
+    record = outcome.records[0]
+    event = record.event
+    assert isinstance(event, ProjectRegistered)
+    return Project(event.name, event.root_path, event.cloud_workspace_id, record.at)
+
+
+@writes(answer=_answer_with_project)
+async def register_project(call: Call, request: RegisterProject) -> Outcome:
+    """Register a project by its root folder. Try resolve_project first."""
+    root = _absolute(call, request.root_path)
+    if root is None:
+        raise Refused("invalid_argument", "`root_path` must be an absolute path.")
+    if not Path(root).is_dir():
+        call.notices.append(f"There is no folder at {root}, so reports in this project cannot be checked yet.")
+    wanted = ProjectRegistered(name=request.name, root_path=root, cloud_workspace_id=request.cloud_workspace_id)
+    async with call.app.ledger.registry_turn() as registry:
+        event = registry.register(wanted, call.caller.actor, force=request.force)
+        return await call.app.ledger.record(event, call.origin, project=request.name)
+
+
+@reads()
+async def resolve_project(call: Call, request: ResolveProject) -> dict[str, Any]:
+    """Find the registered projects that match a path or a name."""
+    path = request.path and _absolute(call, request.path)
+    return {"matches": leading(call.app.registry.matching(path, request.name), BODY_BYTES_MAX)}
+
+
+@reads()
+async def list_projects(call: Call, request: Paged) -> dict[str, Any]:
+    """List the projects by name."""
+    projects = sorted(call.app.registry.projects.items())
+    return page(((name, project) for name, project in projects if name > (request.cursor or "")), request.size)
+
+
+def _absolute(call: Call, path: str) -> str | None:
+    whole = Path(call.caller.cwd or "", Path(path).expanduser() if path.startswith("~/") else path)
+    return str(whole.resolve()) if path and whole.is_absolute() else None

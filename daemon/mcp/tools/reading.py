@@ -1,0 +1,120 @@
+"""Reading tasks and their history."""
+
+from typing import Annotated, Any
+
+import anyio
+from msgspec import Meta
+
+from verdictd.daemon.journal.projections import artifacts, links, tasks
+from verdictd.daemon.journal.rows import select_records
+from verdictd.daemon.mcp.replies import BODY_BYTES_MAX, Offset, Paged, clip, excerpts, leading, page, wire_size
+from verdictd.daemon.mcp.tool import Call, reads
+from verdictd.daemon.mcp.views import compact_task, event_head, event_payload
+from verdictd.protocol.commands import AboutTask
+from verdictd.protocol.events import Record, ReportSubmitted
+from verdictd.protocol.identity import ActorKind
+from verdictd.protocol.limits import PAGE_ITEMS_MAX, WAIT_S_MAX
+from verdictd.protocol.refusals import Refused
+from verdictd.protocol.task import AcceptState, Status, Task
+
+_SIDE_LIST_BYTES_MAX = 2000
+_TEXTS_SHARE = 0.6
+
+
+class GetTask(AboutTask, frozen=True):
+    full: Annotated[bool, Meta(description="add the criteria, the report and event payloads")] = False
+    offset: Offset = 0
+
+
+class ListTasks(Paged, frozen=True, kw_only=True):
+    status: Status | None = None
+    project: str | None = None
+    ready: Annotated[bool, Meta(description="can be taken now")] | None = None
+    needs_user: bool | None = None
+    ai_eligible: bool | None = None
+    accept_state: AcceptState | None = None
+    created_by_kind: ActorKind | None = None
+
+
+class ListEvents(Paged, frozen=True, kw_only=True):
+    task_id: str | None = None
+    project: str | None = None
+    wait_s: Annotated[float, Meta(ge=0, description="wait this long for a new event")] = 0
+    offset: Offset = 0
+
+
+@reads()
+async def get_task(call: Call, request: GetTask) -> dict[str, Any]:
+    """One task with its events, links and artifacts."""
+    task, db = call.task(request.task_id), call.app.journal.db
+    own_artifacts = artifacts.newest_first(db, {"task_id": task.id}, PAGE_ITEMS_MAX)
+    answer: dict[str, Any] = {
+        "task": compact_task(task),
+        "links": {
+            "outgoing": _side_list(links.outgoing(db, task.id), "to_task", "kind"),
+            "incoming": _side_list(links.incoming(db, task.id), "from_task", "kind"),
+        },
+        "artifacts": _side_list(own_artifacts, "id", "kind", "title", "at")[::-1],
+    }
+    if request.full:
+        _add_texts(call, task, answer, request.offset)
+    records = list(select_records(db, "WHERE task_id = ? ORDER BY seq DESC LIMIT ?", [task.id, PAGE_ITEMS_MAX + 1]))
+    views = (_event(record, 900) if request.full else event_head(record) for record in records[:PAGE_ITEMS_MAX])
+    answer["events"] = leading(views, BODY_BYTES_MAX - wire_size(answer))[::-1]
+    if len(answer["events"]) < len(records):
+        answer["truncated"] = "Only the latest events are shown: list_events has them all."
+    return answer
+
+
+def _side_list(rows: list[dict[str, Any]], *fields: str) -> list[dict[str, Any]]:
+    return leading(({field: row[field] for field in fields} for row in rows), _SIDE_LIST_BYTES_MAX)
+
+
+def _add_texts(call: Call, task: Task, answer: dict[str, Any], offset: int) -> None:
+    journal, view = call.app.journal, answer["task"]
+    for length_field in ("task_text_length", "report_length", "has_report"):
+        del view[length_field]
+    view["checks"] = clip(task.checks, 6000, "list_events has the draft")
+    view |= {"base": task.base, "expects_change": task.expects_change, "workdir": task.workdir}
+    reported = journal.latest(task.id, ReportSubmitted)
+    texts = {"task_text": journal.task_text(task.id)} | ({"report_text": reported.report} if reported else {})
+    room = int((BODY_BYTES_MAX - wire_size(answer)) * _TEXTS_SHARE)
+    view |= {"report_text": None} | excerpts(texts, offset, room)
+
+
+def _event(record: Record, payload_bytes_max: int, offset: int = 0) -> dict[str, Any]:
+    how = f"list_events with cursor={record.seq - 1}, limit=1"
+    return event_head(record) | {"payload": clip(event_payload(record), payload_bytes_max, how, offset)}
+
+
+@reads()
+async def list_tasks(call: Call, request: ListTasks) -> dict[str, Any]:
+    """List tasks, most recently updated first."""
+    if request.cursor and not request.cursor.partition("~")[2].isdigit():
+        raise Refused("invalid_argument", "`cursor` must be the `next_cursor` of an earlier page.")
+    equal = request.filters("status", "project", "ready", "ai_eligible", "accept_state", "created_by_kind")
+    rows = tasks.newest_first(call.app.journal.db, equal, request.needs_user, request.cursor, request.size + 1)
+    return page(((cursor, compact_task(task)) for cursor, task in rows), request.size)
+
+
+@reads()
+async def list_events(call: Call, request: ListEvents) -> dict[str, Any]:
+    """The journal in order. `cursor` is the last `seq` that you have seen."""
+    equal = request.filters("task_id") or request.filters("project")
+    clauses = f"WHERE {''.join(f'{column} = ? AND ' for column in equal)}seq > ? ORDER BY seq LIMIT ?"
+    parameters = [*equal.values(), request.numeric_cursor or 0, request.size + 1]
+    payload_bytes_max = BODY_BYTES_MAX - 6000 if request.size == 1 else 6000
+
+    def read() -> dict[str, Any]:
+        records = select_records(call.app.journal.db, clauses, parameters)
+        return page(((each.seq, _listed(each, payload_bytes_max, request.offset)) for each in records), request.size)
+
+    with anyio.move_on_after(min(request.wait_s, WAIT_S_MAX)):
+        while not (found := read())["items"]:
+            await call.app.feed.wait_for_change(request.task_id)
+    return found
+
+
+def _listed(record: Record, payload_bytes_max: int, offset: int) -> dict[str, Any]:
+    about = {"task_id": record.task_id, "project": record.project, "title": record.title}
+    return about | _event(record, payload_bytes_max, offset)

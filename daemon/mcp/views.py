@@ -1,0 +1,73 @@
+"""How tasks and events look to callers. Ids of callers and digests of secrets are never shown."""
+
+from typing import Any
+
+import msgspec
+
+from verdictd.protocol.events import Record
+from verdictd.protocol.inbox import ADVICE
+from verdictd.protocol.task import Status, Task
+
+_PRIVATE_FIELDS = ("token_digest", "session_digest", "barred")
+
+
+def compact_task(task: Task) -> dict[str, Any]:
+    lease, entry = task.lease, task.needs_user
+    view: dict[str, Any] = {
+        "task_id": task.id,
+        "project": task.project,
+        "title": task.title,
+        "status": task.status,
+        "outcome": task.outcome,
+        "evidence": task.evidence,
+        "executor": task.executor,
+        "created_at": task.created_at,
+        "updated_at": task.updated_at,
+        "task_text_length": task.text_length,
+        "report_length": task.report_length,
+        "has_report": task.report_length > 0,
+        "claimed_by": lease and lease.holder.name,
+        "claimed_at": lease and lease.claimed_at,
+        "claim_expires_at": lease and lease.expires_at,
+        "accept_state": task.accept_state,
+        "returns": task.returns,
+        "done_by_kind": task.reported_by.kind if task.reported_by and task.status is Status.ACCEPTED else None,
+        "needs_user": entry and entry.reason,
+        "ai_eligible": task.ai_eligible,
+        "priority": task.priority,
+        "criteria_version": task.criteria_version,
+        "created_by_kind": task.created_by.kind,
+        "created_by_name": task.created_by.name,
+    }
+    if entry:
+        view["inbox"] = {"detail": entry.detail, "since": entry.since, "advice": ADVICE[entry.reason]}
+    if task.waits and not task.is_closed:
+        view["blocked_by"] = [wait.on_task_id for wait in task.waits[:10]]
+    if task.closed_by:
+        view |= {"closed_by_kind": task.closed_by.kind, "closed_by_name": task.closed_by.name}
+    if task.successor:
+        view["successor"] = task.successor
+    if task.is_imported:
+        view["imported"] = True
+    return view
+
+
+def event_head(record: Record) -> dict[str, Any]:
+    actor = record.actor
+    return {
+        "seq": record.seq,
+        "type": record.type,
+        "at": record.at,
+        "actor_kind": actor.kind,
+        "actor_name": actor.name,
+        "via": record.via,
+    }
+
+
+def event_payload(record: Record) -> dict[str, Any]:
+    payload: dict[str, Any] = msgspec.to_builtins(record.event)
+    for field in _PRIVATE_FIELDS:
+        payload.pop(field, None)
+    payload.get("lease", {}).pop("lease_digest", None)
+    payload.get("author", {}).pop("id", None)
+    return payload

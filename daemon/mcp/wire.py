@@ -1,0 +1,197 @@
+"""Newline-delimited JSON-RPC on one socket, as the two streams that the SDK reads and writes.
+
+Whatever is not a message is refused here, so the SDK sees only good ones and the connection carries on.
+"""
+
+import json
+import re
+from collections import Counter
+from contextlib import suppress
+from typing import Any, Self
+
+import anyio
+import mcp_types as types
+import structlog
+import trio
+from mcp.shared.dispatcher import as_request_id, coerce_request_id
+from mcp.shared.message import SessionMessage
+from pydantic import ValidationError
+
+from verdictd.daemon.mcp.greeting import HELLO
+from verdictd.protocol.limits import CALLS_PER_CONNECTION_MAX, REQUEST_BYTES_MAX, WAIT_S_MAX
+from verdictd.protocol.refusals import Refused
+
+_CHUNK_BYTES = 1 << 16
+_EDGE_BYTES = 256
+_ID = rb'"id"\s*:\s*("[^"\\]*"|-?\d+)'
+_ID_AT_AN_EDGE = re.compile(rb"\A\s*\{[^{]*?" + _ID + rb"|" + _ID + rb"[^{}]*\}\s*\Z")
+log = structlog.get_logger()
+
+
+def error_line(request_id: object, code: int, refusal: Refused) -> bytes:
+    error = {"code": code, "message": refusal.message, "data": {"error": refusal.code}}
+    return json.dumps({"jsonrpc": "2.0", "id": request_id, "error": error}).encode() + b"\n"
+
+
+class Wire:
+    """Both ends in one object. The listener closes the socket, so the SDK's closing does nothing."""
+
+    def __init__(self, stream: trio.SocketStream) -> None:
+        self._stream = stream
+        self._buffer = bytearray()
+        self._put_back: types.JSONRPCMessage | None = None
+        self._sending = trio.Lock()
+        self._unanswered: Counter[types.RequestId] = Counter()
+        self._answered: anyio.Event | None = None
+        self.is_draining = False
+        self.is_hung_up = False
+
+    async def next_message(self) -> types.JSONRPCMessage | None:
+        """None once the client has finished sending."""
+        if message := self._put_back:
+            self._put_back = None
+            return message
+        while (line := await self._next_line()) is not None:
+            if line.strip() and (message := await self._parse(line)):
+                return message
+        return None
+
+    def put_back(self, message: types.JSONRPCMessage) -> None:
+        self._put_back = message
+
+    async def receive(self) -> SessionMessage | Exception:
+        # A client that floods, or never reads, is simply not read from until it catches up.
+        await self.wait_for_answers(left=CALLS_PER_CONNECTION_MAX - 1)
+        message = await self.next_message()
+        if self.is_draining:
+            await anyio.sleep_forever()  # Its bridge sends it again to the next daemon.
+        if message is None:
+            await self._finish_answers()
+            raise anyio.EndOfStream
+        if getattr(message, "method", None) == HELLO:
+            # Ignoring it would quietly downgrade a caller that has shown a token.
+            refusal = Refused("unauthorized", "The hello is a connection's first line, and has no `id`. Connect again.")
+            await self.refuse(getattr(message, "id", None), types.INVALID_REQUEST, refusal)
+            raise anyio.EndOfStream
+        if isinstance(message, types.JSONRPCRequest):
+            self._unanswered[coerce_request_id(message.id)] += 1
+        elif isinstance(message, types.JSONRPCNotification) and message.method == "notifications/cancelled":
+            self._settle(as_request_id((message.params or {}).get("requestId")))
+        return SessionMessage(message)
+
+    async def send(self, item: SessionMessage, /) -> None:
+        message = item.message
+        await self._write(message.model_dump_json(by_alias=True, exclude_unset=True).encode() + b"\n")
+        if isinstance(message, types.JSONRPCResponse | types.JSONRPCError):
+            self._settle(message.id)
+
+    async def refuse(self, request_id: object, code: int, refusal: Refused) -> None:
+        log.info("refused", error=refusal.code, task_id=None)
+        await self._write(error_line(request_id, code, refusal))
+
+    async def _write(self, line: bytes) -> None:
+        async with self._sending:
+            if not self.is_hung_up:
+                try:
+                    await self._stream.send_all(line)
+                except trio.BrokenResourceError:
+                    self.is_hung_up = True
+                except trio.Cancelled:
+                    self.is_hung_up = True  # Half a line may be out, and nothing can follow that.
+                    raise
+
+    def _settle(self, request_id: types.RequestId | None) -> None:
+        if request_id is not None and (key := coerce_request_id(request_id)) in self._unanswered:
+            self._unanswered[key] -= 1
+            if not self._unanswered[key]:
+                del self._unanswered[key]
+        if self._answered:
+            self._answered.set()
+            self._answered = None
+
+    async def wait_for_answers(self, *, left: int = 0) -> None:
+        while self._unanswered.total() > left:
+            self._answered = self._answered or anyio.Event()
+            await self._answered.wait()
+
+    async def _finish_answers(self) -> None:
+        """socat closes its sending side and goes on reading. An empty write tells that from a client that left."""
+        with suppress(OSError), anyio.move_on_after(WAIT_S_MAX + 5):
+            await self._stream.socket.send(b"")
+            await self.wait_for_answers()
+        self.is_hung_up = True
+
+    async def _next_line(self) -> bytes | None:
+        searched, head = 0, b""
+        while (end := self._buffer.find(b"\n", searched)) < 0:
+            if len(self._buffer) > REQUEST_BYTES_MAX:
+                head = head or bytes(self._buffer[:_EDGE_BYTES])
+                del self._buffer[:-_EDGE_BYTES]
+            searched = len(self._buffer)
+            try:
+                chunk = await self._stream.receive_some(_CHUNK_BYTES)
+            except trio.BrokenResourceError:
+                return None
+            if not chunk and not self._buffer:
+                return None
+            self._buffer += chunk or b"\n"
+        line = bytes(self._buffer[:end])
+        del self._buffer[: end + 1]
+        if head or len(line) > REQUEST_BYTES_MAX:
+            refusal = Refused("too_large", f"A request is at most {REQUEST_BYTES_MAX} bytes. Send less text.")
+            request_id = _id_at_an_edge((head or line[:_EDGE_BYTES]) + b"{}" + line[-_EDGE_BYTES:])
+            await self.refuse(request_id, types.INVALID_REQUEST, refusal)
+            return b""
+        return line
+
+    async def _parse(self, line: bytes) -> types.JSONRPCMessage | None:
+        try:
+            message = types.jsonrpc_message_adapter.validate_json(line, by_name=False)
+            # A request with an id of the wrong type passes for a notification, and would get no answer.
+            if not (isinstance(message, types.JSONRPCNotification) and _loosely(line).get("id") is not None):
+                return message
+            code, problem = types.INVALID_REQUEST, "Its `id` must be a string or a whole number."
+        except ValidationError as error:
+            first = error.errors(include_input=False)[0]
+            if first["type"] == "json_invalid":
+                code, problem = types.PARSE_ERROR, f"{first['msg']}. Send one JSON object a line, in UTF-8."
+            else:
+                code, problem = (
+                    types.INVALID_REQUEST,
+                    "It needs `jsonrpc` '2.0', a `method`, and `params` as an object.",
+                )
+        request_id = as_request_id(_loosely(line).get("id"))
+        await self.refuse(request_id, code, Refused("invalid_argument", f"That line is not a request. {problem}"))
+        return None
+
+    async def aclose(self) -> None:
+        pass
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        pass
+
+    def __aiter__(self) -> Self:
+        return self
+
+    async def __anext__(self) -> SessionMessage | Exception:
+        try:
+            return await self.receive()
+        except anyio.EndOfStream:
+            raise StopAsyncIteration from None
+
+
+def _loosely(line: bytes) -> dict[str, Any]:
+    """As much of a refused line as can be read, so that the refusal can name its request."""
+    try:
+        message = json.loads(line.decode(errors="replace"))
+    except (ValueError, RecursionError):
+        return {}
+    return message if isinstance(message, dict) else {}
+
+
+def _id_at_an_edge(edges: bytes) -> object:
+    found = _ID_AT_AN_EDGE.search(edges)
+    return _loosely(b'{"id":' + (found[1] or found[2]) + b"}").get("id") if found else None

@@ -1,0 +1,67 @@
+"""Calling git. These calls block, so the daemon makes them on a worker thread."""
+
+import os
+import subprocess
+from collections.abc import Mapping
+from pathlib import Path
+
+_TIMEOUT_S = 600
+# No command used here reaches a hook or a filter. These are the remaining ways for a repository to run a program.
+_RUN_NOTHING = ("-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null", "-c", "gc.auto=0")
+_ENVIRONMENT = {
+    "GIT_ALLOW_PROTOCOL": "none",
+    "GIT_NO_LAZY_FETCH": "1",
+    "GIT_NO_REPLACE_OBJECTS": "1",
+    "GIT_OPTIONAL_LOCKS": "0",
+    "GIT_LITERAL_PATHSPECS": "1",
+    "LC_ALL": "C",
+}
+NO_USER_CONFIG = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_ATTR_NOSYSTEM": "1"}
+
+
+class GitError(Exception):
+    pass
+
+
+class Git:
+    def __init__(self, cwd: Path, env: Mapping[str, str] | None = None, options: tuple[str, ...] = ()) -> None:
+        self.cwd = cwd
+        self.env = dict(env or {})
+        self._options = options
+
+    def bytes(self, *arguments: str, stdin: bytes = b"") -> bytes:
+        inherited = {name: os.environ[name] for name in ("PATH", "HOME", "XDG_CONFIG_HOME") if name in os.environ}
+        try:
+            done = subprocess.run(
+                ["git", *_RUN_NOTHING, *self._options, *arguments],
+                cwd=self.cwd,
+                env=inherited | _ENVIRONMENT | self.env,
+                input=stdin,
+                capture_output=True,
+                timeout=_TIMEOUT_S,
+                umask=0o022,
+            )
+        except (OSError, subprocess.TimeoutExpired) as error:
+            raise GitError(f"git could not run in {self.cwd}: {error}") from None
+        if done.returncode:
+            raise GitError(f"git {arguments[0]}: {done.stderr.decode(errors='replace').strip()[-1000:]}")
+        return done.stdout
+
+    def text(self, *arguments: str, stdin: str = "") -> str:
+        return os.fsdecode(self.bytes(*arguments, stdin=os.fsencode(stdin))).removesuffix("\n")
+
+    def fields(self, *arguments: str) -> list[str]:
+        """The output of a command that was given `-z`."""
+        return os.fsdecode(self.bytes(*arguments)).split("\0")[:-1]
+
+    def attempt(self, *arguments: str) -> str | None:
+        """For commands whose failure is an answer, such as an unknown revision."""
+        try:
+            return self.text(*arguments)
+        except GitError:
+            return None
+
+
+def printable(path: str) -> str:
+    """A file's name as text that can be stored, even if it is not UTF-8."""
+    return os.fsencode(path).decode(errors="backslashreplace")

@@ -1,0 +1,109 @@
+"""Running a child to its end: bounded in time and in output, with nothing of it left afterwards."""
+
+import os
+import signal
+import subprocess
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import anyio
+from anyio import to_thread
+from anyio.abc import ByteReceiveStream, Process
+
+from verdictd.daemon.review.leftovers import RUN_MARK, end_marked
+
+_PIPE_DRAIN_S_MAX = 2
+_INHERITED = (
+    *("PATH", "HOME", "USER", "LOGNAME", "LANG", "LANGUAGE", "TZ", "SSL_CERT_FILE", "SSL_CERT_DIR", "CURL_CA_BUNDLE"),
+    *("REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS", "GIT_SSL_CAINFO", "PIP_CERT", "CARGO_HTTP_CAINFO"),
+)
+
+
+def clean_environment(passed: Sequence[str] = ()) -> dict[str, str]:
+    """PATH, HOME, USER, locale, proxy and CA settings, and the variables named. Nothing else of the daemon's."""
+    return {
+        name: value
+        for name, value in os.environ.items()
+        if name in _INHERITED or name in passed or name.startswith("LC_") or name.lower().endswith("_proxy")
+    }
+
+
+class Tail:
+    """The last bytes of a stream."""
+
+    def __init__(self, bytes_max: int) -> None:
+        self._bytes_max = bytes_max
+        self._kept = bytearray()
+        self.is_cut = False
+
+    def write(self, chunk: bytes) -> None:
+        self._kept += chunk
+        if len(self._kept) > self._bytes_max:
+            del self._kept[: -self._bytes_max]
+            self.is_cut = True
+
+    @property
+    def text(self) -> str:
+        return self._kept.decode(errors="replace")
+
+
+@dataclass(frozen=True)
+class Child:
+    argv: Sequence[str]
+    cwd: Path
+    env: Mapping[str, str]
+    run_folder: Path
+    """The run that owns it. Its descendants are found by this, even when they leave its process group."""
+    timeout_s: float
+    stdin: bytes = b""
+    is_confined: bool = False
+    """The sandbox ends its descendants with it, so there is no need to search for them."""
+
+
+async def run_child(
+    child: Child, on_output: Callable[[bytes], None], on_errors: Callable[[bytes], None] | None = None
+) -> int | None:
+    """The exit code, or None at the time limit. Raises OSError if it cannot start.
+
+    Without `on_errors`, standard error goes to `on_output` too.
+    """
+    mark = f"{child.run_folder}/{os.urandom(4).hex()}"
+    process = await anyio.open_process(
+        child.argv,
+        cwd=child.cwd,
+        env={**child.env, RUN_MARK: mark},
+        stderr=subprocess.PIPE if on_errors else subprocess.STDOUT,
+        start_new_session=True,
+        umask=0o022,
+    )
+    exit_code = None
+    async with process, anyio.create_task_group() as pipes:
+        pipes.start_soon(_feed, process, child.stdin)
+        pipes.start_soon(_pump, process.stdout, on_output)
+        pipes.start_soon(_pump, process.stderr, on_errors or on_output)
+        try:
+            with anyio.move_on_after(child.timeout_s):
+                exit_code = await process.wait()
+        finally:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(process.pid, signal.SIGKILL)
+            if not child.is_confined:
+                with anyio.CancelScope(shield=True):
+                    await to_thread.run_sync(end_marked, mark)
+        pipes.cancel_scope.deadline = anyio.current_time() + _PIPE_DRAIN_S_MAX
+    return exit_code
+
+
+async def _feed(process: Process, data: bytes) -> None:
+    assert process.stdin
+    with suppress(anyio.BrokenResourceError):
+        async with process.stdin:
+            await process.stdin.send(data)
+
+
+async def _pump(stream: ByteReceiveStream | None, sink: Callable[[bytes], None]) -> None:
+    if stream:
+        async for chunk in stream:
+            sink(chunk)

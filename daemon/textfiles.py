@@ -1,0 +1,27 @@
+"""Files that people type."""
+
+import json
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from verdictd.daemon.home import SetupError
+
+
+def read_text(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise SetupError(f"{path}, line {line}: this is not UTF-8. Save the file as UTF-8.") from None
+    except OSError as error:
+        raise SetupError(f"{path} cannot be read: {error.strerror}.") from None
+
+
+def read_document(path: Path) -> Any:
+    """A JSON file by its suffix, else a TOML one."""
+    text = read_text(path)
+    try:
+        return json.loads(text) if path.suffix.lower() == ".json" else tomllib.loads(text)
+    except ValueError as error:
+        raise SetupError(f"{path}: {error}") from None

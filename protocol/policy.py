@@ -1,0 +1,69 @@
+"""A project's policy: what a task must bring, and how its work is checked and reviewed."""
+
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+from verdictd.protocol.refusals import Refused
+
+_Guidance = Annotated[str, Meta(max_length=4000)]
+_Filled = Annotated[str, Meta(pattern=r"\A[^\x00]*[^\s\x00][^\x00]*\Z", max_length=10_000)]
+_VariableName = Annotated[str, Meta(pattern=r"\A[A-Za-z_][A-Za-z0-9_]*\Z")]
+
+
+class Table(Struct, frozen=True, forbid_unknown_fields=True):
+    """A table that a person types, so a mistyped key is refused by name."""
+
+
+class Enforce(Table, frozen=True):
+    accept_requires_evidence: bool = False
+    draft_requires_artifact: Annotated[str, Meta(max_length=120, pattern=r"\{project\}")] | None = None
+
+
+class Guidance(Table, frozen=True):
+    draft: _Guidance = ""
+    delegate: _Guidance = ""
+    report: _Guidance = ""
+    accept: _Guidance = ""
+
+
+class ReviewPolicy(Table, frozen=True):
+    reviewers: Annotated[tuple[_Filled, ...], Meta(min_length=1)] = ("auto",)
+    setup: tuple[_Filled, ...] = ()
+    checks: tuple[_Filled, ...] = ()
+    junit: tuple[_Filled, ...] = ()
+    services: tuple[_Filled, ...] = ()
+    env: dict[_VariableName, Annotated[str, Meta(pattern=r"\A[^\x00]*\Z")]] = msgspec.field(default_factory=dict)
+    network: bool = False
+    copy: tuple[_Filled, ...] = ()
+    keep: tuple[_Filled, ...] = ()
+    protected: tuple[_Filled, ...] = ()
+    known_failures: tuple[_Filled, ...] = ()
+    max_returns: Annotated[int, Meta(ge=1, le=10)] = 2
+
+
+class Policy(Table, frozen=True):
+    schema_version: Literal[1] = msgspec.field(default=1, name="schemaVersion")
+    name: Annotated[str, Meta(min_length=1, max_length=80)] = "Custom"
+    description: Annotated[str, Meta(max_length=300)] = ""
+    enforce: Enforce = Enforce()
+    guidance: Guidance = Guidance()
+    review: ReviewPolicy = msgspec.field(default_factory=ReviewPolicy)
+
+
+LENIENT = Policy(name="Lenient")
+
+
+class PolicyInForce(Struct, frozen=True):
+    policy: Policy
+    source: Literal["project", "default", "lenient"]
+    version: int
+    """Counts the policies set in this journal; 0 is the built-in one."""
+
+
+def parse_policy(document: dict[str, Any]) -> Policy:
+    try:
+        return msgspec.convert(document, Policy, strict=False)
+    except msgspec.ValidationError as error:
+        raise Refused("invalid_argument", f"The policy was not saved: {error}. get_policy shows every key.") from None

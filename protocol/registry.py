@@ -1,0 +1,106 @@
+"""The small state that belongs to no task: projects, policies and tokens."""
+
+from datetime import datetime
+from pathlib import PurePosixPath
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from verdictd.protocol import events as ev
+from verdictd.protocol.identity import Actor, require_person
+from verdictd.protocol.ids import check_name
+from verdictd.protocol.policy import LENIENT, PolicyInForce
+from verdictd.protocol.refusals import Refused
+
+_BUILT_IN_POLICY = PolicyInForce(LENIENT, "lenient", 0)
+
+
+class Project(Struct, frozen=True):
+    name: str
+    root_path: str
+    cloud_workspace_id: str | None
+    at: datetime
+
+
+class Token(Struct, frozen=True):
+    actor: Actor
+    created_at: datetime
+    revoked_at: datetime | None = None
+
+
+class Registry:
+    def __init__(self) -> None:
+        self.projects: dict[str, Project] = {}
+        self.tokens: dict[str, Token] = {}
+        self.token_ids_by_digest: dict[str, str] = {}
+        self._policies: dict[str | None, PolicyInForce] = {}
+        self._policy_count = 0
+
+    def apply(self, record: ev.Record) -> None:
+        match event := record.event:
+            case ev.ProjectRegistered():
+                self.projects[event.name] = Project(event.name, event.root_path, event.cloud_workspace_id, record.at)
+            case ev.PolicySet():
+                self._policy_count += 1
+                self._policies[event.project] = PolicyInForce(
+                    event.policy, "project" if event.project else "default", self._policy_count
+                )
+            case ev.TokenCreated():
+                self.tokens[event.token_id] = Token(Actor(event.token_id, event.role, event.label), record.at)
+                self.token_ids_by_digest[event.token_digest] = event.token_id
+            case ev.TokenRevoked():
+                self.tokens[event.token_id] = replace(self.tokens[event.token_id], revoked_at=record.at)
+
+    def project(self, name: str) -> Project:
+        if name not in self.projects:
+            raise Refused(
+                "unknown_project", f"No project is called {name!r}. See list_projects, or add it with register_project."
+            )
+        return self.projects[name]
+
+    def policy(self, project: str | None) -> PolicyInForce:
+        """One whole document applies: the project's own, else the default, else the built-in one."""
+        return self._policies.get(project) or self._policies.get(None) or _BUILT_IN_POLICY
+
+    def project_containing(self, path: str) -> Project | None:
+        around = (
+            project for project in self.projects.values() if PurePosixPath(path).is_relative_to(project.root_path)
+        )
+        return max(around, key=lambda project: len(project.root_path), default=None)
+
+    def matching(self, path: str | None, name: str | None) -> list[Project]:
+        projects = sorted(self.projects.values(), key=lambda project: -len(project.root_path))
+        found = [project for project in projects if path and _overlap(project.root_path, path)]
+        if wanted := _bare(name or ""):
+            found += [each for each in projects if wanted in _bare(each.name) or _bare(each.name) in wanted]
+        return list(dict.fromkeys(found))
+
+    def register(self, wanted: ev.ProjectRegistered, actor: Actor, *, force: bool) -> ev.ProjectRegistered:
+        """Decide a registration. A workspace id of None keeps the old one, and an empty one removes it."""
+        check_name("name", wanted.name)
+        known = self.projects.get(wanted.name)
+        if force:
+            require_person(actor, "register a project with `force`")
+        if known and known.root_path != wanted.root_path:
+            require_person(actor, f"move {known.name} away from {known.root_path}")
+        elif known:
+            force = True  # Any clash was settled when it was first registered.
+        for other in self.projects.values():
+            is_alike = _bare(other.name) == _bare(wanted.name) or _overlap(other.root_path, wanted.root_path)
+            if is_alike and other is not known and not force:
+                raise Refused(
+                    "invalid_argument",
+                    f"That clashes with the project {other.name} at {other.root_path}. "
+                    "Use that project, or have the person register this one with `force`.",
+                )
+        if wanted.cloud_workspace_id is None and known:
+            return replace(wanted, cloud_workspace_id=known.cloud_workspace_id)
+        return replace(wanted, cloud_workspace_id=wanted.cloud_workspace_id or None)
+
+
+def _bare(name: str) -> str:
+    return name.lower().replace("-", "")
+
+
+def _overlap(one: str, other: str) -> bool:
+    return PurePosixPath(one).is_relative_to(other) or PurePosixPath(other).is_relative_to(one)
