@@ -14,7 +14,8 @@ from verdictd.daemon.discovery import modules_in
 from verdictd.daemon.home import Home
 from verdictd.daemon.journal.journal import open_journal
 from verdictd.daemon.logs import configure_logs
-from verdictd.daemon.mcp.listener import SocketServer, listening
+from verdictd.daemon.mcp.listener import SocketServer
+from verdictd.daemon.mcp.socket_path import listening
 from verdictd.daemon.ownership import own
 from verdictd.daemon.review.leftovers import clear_leftovers
 

@@ -54,13 +54,14 @@ def judge(result: ReviewResult) -> Judged | Stopped | Missed:
         return Judged(_merged("failed", verdicts), names, "disputed", f"The panel is split: {split}.")
     if rulings == {"failed"}:
         return Judged(_merged("failed", verdicts), names)
-    return _acceptance(_merged("accept", verdicts), names, gate)
+    return _acceptance(verdicts, gate)
 
 
-def _acceptance(verdict: Verdict, reviewer: str, gate: Gate) -> Judged:
+def _acceptance(verdicts: dict[str, Verdict], gate: Gate) -> Judged:
+    verdict, reviewer = _merged("accept", verdicts), ", ".join(verdicts)
     if gate.red_baseline:
         return Judged(verdict, reviewer, "red_baseline", "\n".join(gate.red_baseline))
-    if unanswered := [flag for flag in gate.flags if not _is_answered(flag, verdict)]:
+    if unanswered := [flag for flag in gate.flags if not all(_is_answered(flag, each) for each in verdicts.values())]:
         return Judged(verdict, reviewer, "flagged", "\n".join(f"{flag.id}: {flag.text}" for flag in unanswered))
     return Judged(verdict, reviewer)
 

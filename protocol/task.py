@@ -124,6 +124,11 @@ class Task(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return not (self.is_closed or self.status is Status.REPORTED or self.lease or self.waits)
 
     @property
+    def is_active(self) -> bool:
+        """Whether a timer or a review has to be set going again after a restart."""
+        return bool(self.lease or self.review or (self.untaken_since and not self.inbox))
+
+    @property
     def awaits_answer(self) -> bool:
         return self.status is Status.FAILED and self.inbox is not None
 

@@ -9,6 +9,7 @@ import click
 from verdictd.daemon import __version__
 from verdictd.daemon.cli import commands
 from verdictd.daemon.home import SetupError
+from verdictd.daemon.plaintext import visible
 from verdictd.protocol.refusals import Refused
 
 
@@ -26,7 +27,7 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except (SetupError, Refused) as error:
-            raise click.ClickException(str(error)) from None
+            raise click.ClickException(visible(str(error))) from None
 
 
 def _modules() -> dict[str, str]:

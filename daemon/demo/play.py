@@ -13,6 +13,7 @@ from rich.text import Text
 from verdictd.daemon.demo import sample
 from verdictd.daemon.home import Home, SetupError
 from verdictd.daemon.mcp.client import Client
+from verdictd.daemon.plaintext import visible
 from verdictd.daemon.review.sandbox import sandbox_problem
 from verdictd.daemon.scratch import ScratchDaemon
 from verdictd.daemon.textfiles import read_text
@@ -31,7 +32,7 @@ def play(reviewer: str) -> None:
     if not has_sandbox and "sandbox" not in settings:
         settings = f'sandbox = "off"\n{settings}'
     console.print("[bold]verdictd demo[/]: the executors are scripted.")
-    console.print("The daemon, its socket, the checks, the reviewer process and the journal are real.")
+    console.print("The daemon, the checks, the reviewer process and the journal are real.")
     if not has_sandbox:
         console.print("[yellow]This machine has no sandbox, so the demo runs its own sample without one.[/]")
     with ScratchDaemon(settings) as daemon, daemon.person() as person:
@@ -144,12 +145,8 @@ class _Stage:
 
     def _say(self, who: str, what: str, style: str = "") -> None:
         line = Table.grid(padding=(0, 1))
-        line.add_row(Text(f"  {who:<7}", "cyan"), Text(_visible(what), style))
+        line.add_row(Text(f"  {who:<7}", "cyan"), Text(visible(what), style))
         self._console.print(line)
 
     def _quote(self, text: str) -> None:
-        self._console.print(Padding(Text(_visible(text), "dim"), (0, 0, 0, 12), expand=False))
-
-
-def _visible(text: str) -> str:
-    return "".join(char for char in text if char.isprintable() or char == "\n")
+        self._console.print(Padding(Text(visible(text), "dim"), (0, 0, 0, 12), expand=False))

@@ -1,8 +1,7 @@
-"""The Unix socket: taking its path, accepting connections, and finding out who each one is."""
+"""The Unix socket: accepting connections, and finding out who each one is."""
 
 import socket
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from typing import Annotated, Literal
 
 import anyio
@@ -15,7 +14,6 @@ from mcp.server.runner import serve_dual_era_loop
 from msgspec import Meta, Struct
 
 from verdictd.daemon.app import App
-from verdictd.daemon.home import Home, SetupError
 from verdictd.daemon.mcp.greeting import HELLO
 from verdictd.daemon.mcp.server import Peer, build_server
 from verdictd.daemon.mcp.wire import Wire, error_line
@@ -33,28 +31,6 @@ class _Hello(Struct):
     cwd: Annotated[str, Meta(pattern=r"\A/[^\x00]*\Z", max_length=4096)] | None = None
     via: Literal["mcp", "cli"] = "mcp"
     version: str | None = None
-
-
-@contextmanager
-def listening(home: Home) -> Iterator[socket.socket]:
-    address = home.socket_address()
-    with socket.socket(socket.AF_UNIX) as probe:
-        if probe.connect_ex(address) == 0:
-            raise SetupError(
-                f"Another daemon is listening at {address}. Stop it first, or set another VERDICTD_SOCKET."
-            )
-    if home.socket.is_socket():
-        home.socket.unlink()
-    with socket.socket(socket.AF_UNIX) as listener:
-        try:
-            listener.bind(address)
-        except OSError as error:
-            raise SetupError(f"The socket {address} cannot be made: {error.strerror}. Check VERDICTD_SOCKET.") from None
-        try:
-            listener.listen(CONNECTIONS_MAX)
-            yield listener
-        finally:
-            home.socket.unlink(missing_ok=True)
 
 
 class SocketServer:

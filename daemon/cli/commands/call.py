@@ -4,6 +4,7 @@ import sys
 import click
 
 from verdictd.daemon.cli.session import connect
+from verdictd.daemon.plaintext import visible
 from verdictd.protocol.refusals import Refused
 
 
@@ -29,9 +30,7 @@ def command(tool: str, arguments: str) -> None:
             result, exit_code = client.call(tool, **given), 0
         except Refused as refusal:
             result, exit_code = {"error": refusal.code, "message": refusal.message}, 1
-    text = json.dumps(result, indent=2, ensure_ascii=False)
-    # JSON escapes only the first 32 control characters, and a terminal obeys more than those.
-    click.echo("".join(char if char.isprintable() or char == "\n" else json.dumps(char)[1:-1] for char in text))
+    click.echo(visible(json.dumps(result, indent=2, ensure_ascii=False)))
     for notice in client.notices:
-        click.echo(ascii(notice)[1:-1], err=True)
+        click.echo(visible(notice), err=True)
     sys.exit(exit_code)

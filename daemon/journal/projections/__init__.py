@@ -38,17 +38,21 @@ def refresh_projections(db: sqlite3.Connection) -> None:
     fingerprint = hashlib.sha256(to_json([definitions, Task.__struct_fields__]).encode()).hexdigest()
     if db.execute("SELECT value FROM meta WHERE name = 'projections'").fetchone() != (fingerprint,):
         with transaction(db):
-            rebuild_projections(db, select_records(db, "ORDER BY seq"))
+            reset_projections(db)
+            replay_into(db, select_records(db, "ORDER BY seq"))
             db.execute("INSERT OR REPLACE INTO meta VALUES ('projections', ?)", [fingerprint])
 
 
-def rebuild_projections(db: sqlite3.Connection, records: Iterable[Record]) -> None:
-    """Replay `records` into empty tables, in bounded memory. The caller holds a transaction."""
+def reset_projections(db: sqlite3.Connection) -> None:
     for projection in projections():
         for table, statements in projection.TABLES.items():
             db.execute(f"DROP TABLE IF EXISTS {table}")
             for statement in statements:
                 db.execute(statement)
+
+
+def replay_into(db: sqlite3.Connection, records: Iterable[Record]) -> None:
+    """Project `records`, in bounded memory. The caller holds a transaction."""
     for batch in _batches(records):
         tasks: dict[str, Task] = {}
         for record in batch:

@@ -60,7 +60,7 @@ def _row(task: Task) -> tuple[object, ...]:
         task.ai_eligible,
         task.priority,
         returned_at and to_time(returned_at + timedelta(seconds=task.lease_seconds)),
-        bool(task.lease or task.review or (task.untaken_since and not task.inbox)),
+        task.is_active,
         task.lease and task.lease.holder.id,
         task.workdir,
         _STILL_HELD if task.lease else task.last_held_at and to_time(task.last_held_at),

@@ -1,0 +1,40 @@
+import json
+import os
+import shutil
+import subprocess
+
+from verdictd.daemon.scratch import VERDICTD, ScratchDaemon
+
+AGENT_CLIS = ("claude", "codex", "gemini", "opencode")
+
+# The `script` reviewer stands in for a model: it runs whatever its test wrote for that project.
+SCRIPT_REVIEWER = """
+[agents.script]
+command = ["sh", "-c", 'exec sh "$SCRIPTS/${VERDICTD_TASK_ID%%/*}.sh"']
+env = ["SCRIPTS"]
+"""
+
+
+def path_without_agent_clis():
+    folders = os.get_exec_path()
+    return os.pathsep.join(each for each in folders if not any(shutil.which(cli, path=each) for cli in AGENT_CLIS))
+
+
+class TestDaemon(ScratchDaemon):
+    __test__ = False
+
+    def __init__(self, *, top="", review="", tables="", env=None):
+        """`top`, `review` and `tables` are lines for config.toml: at its top, in [review], and at its end."""
+        config = f"{top}\n[review]\nretry_delay_s = 0\n{review}\n{SCRIPT_REVIEWER}\n{tables}"
+        super().__init__(config, {"PATH": path_without_agent_clis(), **(env or {})})
+        self.scripts = self.folder / "scripts"
+        self.scripts.mkdir()
+        self.env["SCRIPTS"] = str(self.scripts)
+
+    def cli(self, *arguments, as_person=False, env=None, **options):
+        env = self.env | ({"VERDICTD_TOKEN": self.user_token} if as_person else {}) | (env or {})
+        options.setdefault("input", "")
+        return subprocess.run([*VERDICTD, *arguments], env=env, capture_output=True, text=True, **options)
+
+    def log_entries(self):
+        return [json.loads(line) for line in self.home.log.read_text().splitlines()]
