@@ -1,7 +1,7 @@
 """A fresh checkout of one commit, and running commands in it, confined."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO, Literal
@@ -50,21 +50,28 @@ class Checkout:
             folder.mkdir(parents=True, exist_ok=True)
         return checkout
 
+    async def run_command(self, command: str, on_output: Callable[[bytes], None]) -> int | None:
+        """Run it as a check would run: confined, with the policy's `env` and `services`. None at the time limit."""
+        return await self._execute(command, on_output, is_setup=False)
+
     async def check(self, command: str, source: Literal["setup", "project", "task"]) -> CheckRun:
-        run, output, started = self._run, Tail(_OUTPUT_KEPT_BYTES), time.monotonic()
-        is_setup = source == "setup"
+        output, started = Tail(_OUTPUT_KEPT_BYTES), time.monotonic()
+        exit_code = await self._execute(command, output.write, is_setup=source == "setup")
+        seconds = round(time.monotonic() - started, 2)
+        return CheckRun(command=command, source=source, exit_code=exit_code, seconds=seconds, output=output.text)
+
+    async def _execute(self, command: str, on_output: Callable[[bytes], None], *, is_setup: bool) -> int | None:
+        run = self._run
         env = self._environment(run.config.review.setup_env if is_setup else ())
         run.log.write(f"\n$ {command}  # {self.folder.name}\n".encode())
         log_end = run.log.tell() + _LOGGED_BYTES_MAX
 
         def take(chunk: bytes) -> None:
-            output.write(chunk)
+            on_output(chunk)
             if run.log.tell() < log_end:
                 run.log.write(chunk)
 
-        exit_code = await run_child(self._child(command, env, is_setup or run.job.policy.review.network), take)
-        seconds = round(time.monotonic() - started, 2)
-        return CheckRun(command=command, source=source, exit_code=exit_code, seconds=seconds, output=output.text)
+        return await run_child(self._child(command, env, is_setup or run.job.policy.review.network), take)
 
     def _environment(self, passed: tuple[str, ...]) -> dict[str, str]:
         private = {"HOME": str(self.folder / "home"), "TMPDIR": str(self.folder / "tmp"), "CI": "true"}
