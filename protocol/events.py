@@ -64,6 +64,8 @@ class TaskDrafted(TaskEvent, frozen=True, kw_only=True):
     base: str | None = None
     expects_change: bool = True
     intent_task_id: str | None = None
+    recurring_id: str | None = None
+    """The recurring task of which this is an instance."""
     # A successor inherits these from the task that it continues.
     text_by: ActorKind | None = None
     checks_by: ActorKind | None = None
@@ -237,6 +239,29 @@ class ArtifactRecorded(Event, frozen=True, kw_only=True):
     supersedes: tuple[int, ...] = ()
 
 
+class AdrConfirmed(Event, frozen=True):
+    artifact_id: int
+
+
+class IncidentRecorded(Event, frozen=True):
+    description: str
+    lesson: str
+
+
+class ReleaseNote(Struct, frozen=True, omit_defaults=True):
+    item: str
+    title: str
+    note: str | None = None
+
+
+class Released(Event, frozen=True, kw_only=True):
+    project: str
+    items: tuple[str, ...]
+    ref: str | None = None
+    summary: str | None = None
+    notes: tuple[ReleaseNote, ...] = ()
+
+
 class UsageRecorded(Event, frozen=True, kw_only=True):
     project: str
     role: Literal["executor", "acceptance"]
@@ -267,3 +292,24 @@ class TokenCreated(RegistryEvent, frozen=True, kw_only=True):
 
 class TokenRevoked(RegistryEvent, frozen=True):
     token_id: str
+
+
+class RecurringTaskSet(RegistryEvent, frozen=True, kw_only=True):
+    project: str
+    slug: str
+    cron: str
+    time_zone: str
+    title: str
+    task_text: str
+    checks: tuple[str, ...] = ()
+    ai_eligible: bool = False
+    priority: int = 2
+    expects_change: bool = True
+
+    @property
+    def recurring_id(self) -> str:
+        return f"{self.project}/{self.slug}"
+
+
+class RecurringTaskStopped(RegistryEvent, frozen=True):
+    recurring_id: str
