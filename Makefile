@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: demo test test-slow lint bench
+.PHONY: demo test test-slow test-agents soak lint bench bench-gate
 
 demo: $(READY)
 	@$(BIN)/verdictd demo
@@ -11,13 +11,23 @@ test: $(READY)
 	$(BIN)/pytest -q -n 3
 
 test-slow: $(READY)
-	$(BIN)/pytest -q -m slow
+	$(BIN)/pytest -q -m 'slow and not agents'
 
 lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+test-agents: $(READY)
+	tests/agents/install
+	$(BIN)/pytest -q -m agents
+
+soak: $(READY)
+	$(BIN)/python -m tests.simulation.soak
+
+bench-gate: $(READY)
+	$(BIN)/python -m benchmarks.gate
 
 bench: $(READY)
 	$(BIN)/python -m benchmarks.lifecycle

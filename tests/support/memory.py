@@ -54,6 +54,9 @@ class MemoryStore:
             await anyio.lowlevel.checkpoint()
         if self.failures:
             raise self.failures.pop(0)
+        self.keep(records, tasks)
+
+    def keep(self, records, tasks):
         for record in records:
             self.records.append(record)
             record.seq = len(self.records)

@@ -1,0 +1,61 @@
+import inspect
+import textwrap
+from collections import Counter
+
+import pytest
+
+from tests.simulation.model import MOVING, Broken
+from tests.simulation.simulation import simulate
+from verdictd.actors.ledger import Ledger
+from verdictd.actors.reviews import Reviews
+from verdictd.actors.supervisor import Supervisor
+from verdictd.actors.task_actor import Message, TaskActor
+from verdictd.protocol import judgement
+from verdictd.protocol.rules import drafting, leases, links, verdicts
+
+
+@pytest.mark.parametrize("first", [0, *(pytest.param(first, marks=pytest.mark.slow) for first in range(30, 300, 30))])
+def test_the_promises_hold(first):
+    counts = sum(map(simulate, range(first, first + 30)), Counter())
+    assert {*MOVING, "LeaseExpired", "LateReportRefused", "ReviewMissed", "WaitChanged", "TaskUnlinked"} <= set(counts)
+
+
+def test_a_seed_gives_the_same_run():
+    assert simulate(1) == simulate(1) != simulate(2)
+
+
+# A function, a piece of its source, what replaces that piece, and the promise that the model must then name.
+BREAKS = [
+    (leases.take, "if task.lease:", "if False:", "at most one holder"),
+    (leases.standing, 'else "earlier"', 'else "latest"', "only the latest holder reports"),
+    (leases._renewal, "command.holder_is_connected", "False", "keeps its task"),
+    (leases.tick, "now >= lease.expires_at", "True", "until its deadline"),
+    (verdicts._require_judge, "has_held(task, actor)", "False", "an author never accepts"),
+    (verdicts._require_judge, 'actor.kind != "reviewer"', "False", "an author never accepts"),
+    (verdicts._record, "decision.emit(acceptance_note(task, recorded))", "pass", "without its note"),
+    (verdicts._send_back, "returns >=", "returns >", "the second return"),
+    (drafting.amend, "and is_pinned", "and False", "as they are now"),
+    (judgement.judge, "if each.verdict is None]", "if not verdicts]", "clean accept"),
+    (judgement._is_answered, "return any(", "return not any(", "clean accept"),
+    (links._wait_state, 'else "waiting"', 'else "clear"', "a blocked task is not taken"),
+    (links._wait_state, '"stuck" if', '"waiting" if', "stuck in silence"),
+    (Supervisor._refuse_cycle, 'command.kind == "blocks"', "False", "no cycle"),
+    (Supervisor.resume, "self._actor(task_id)", "pass", "stuck in silence"),
+    (Reviews.resume, "store.active_task_ids()", "[]", "stuck in silence"),
+    (TaskActor._tick, "clock.now() + _TICK_RETRY", "None", "stuck in silence"),
+    (Ledger.once, "self.store.records_with_key(key)", "[]", "takes effect once"),
+    (Message.outcome, "shield=True", "shield=False", "takes effect once"),
+    (Ledger.execute, "holders[task.id].task = task", "pass", "only a draft is drafted again|replay|at most one holder|legal"),
+]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("function", "piece", "broken_piece", "promise"), BREAKS)
+def test_each_deliberate_break_is_caught(monkeypatch, function, piece, broken_piece, promise):
+    source, scope = textwrap.dedent(inspect.getsource(function)), dict(function.__globals__)
+    assert piece in source
+    exec(source.replace(piece, broken_piece), scope)
+    monkeypatch.setattr(function, "__code__", scope[function.__name__].__code__)
+    with pytest.raises(Broken, match=promise):
+        for seed in range(300):
+            simulate(seed)
