@@ -9,10 +9,23 @@ REQUEST_KEY = "verdictd/key"
 """In a call's `_meta`. Calls by one caller with the same key take effect once."""
 
 
-def hello(*, token: str | None, session: str | None, via: str, name: str | None = None) -> dict[str, object]:
+def hello(
+    *, token: str | None, session: str | None, via: str, name: str | None = None, version: str | None = __version__
+) -> dict[str, object]:
     try:
         cwd = os.getcwd().encode(errors="replace").decode()
     except FileNotFoundError:
         cwd = None
-    params = {"token": token, "session": session, "name": name, "cwd": cwd, "via": via, "version": __version__}
+    params = {"token": token, "session": session, "name": name, "cwd": cwd, "via": via, "version": version}
     return {"jsonrpc": "2.0", "method": HELLO, "params": {key: value for key, value in params.items() if value}}
+
+
+def version_mismatch(client_version: str | None) -> str | None:
+    """Why the daemon will not serve a client of this version."""
+    if client_version in (None, __version__):
+        return None
+    return (
+        f"Version mismatch: this client is verdictd {str(client_version)[:40]} and the running daemon is "
+        f"{__version__}, so nothing was done. Restart the daemon from the same installation as the client: "
+        "`verdictd install` does that for the service."
+    )
