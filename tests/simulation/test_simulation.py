@@ -45,7 +45,7 @@ BREAKS = [
     (TaskActor._tick, "clock.now() + _TICK_RETRY", "None", "stuck in silence"),
     (Ledger.once, "self.store.records_with_key(key)", "[]", "takes effect once"),
     (Message.outcome, "shield=True", "shield=False", "takes effect once"),
-    (Ledger.execute, "holders[task.id].task = task", "pass", "only a draft is drafted again|replay|at most one holder|legal"),
+    (Ledger.execute, "holders[task.id].task = task", "pass", "until its deadline"),
 ]
 
 
