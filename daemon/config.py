@@ -1,5 +1,7 @@
 """config.toml: the machine's side of the settings. Only it can name a program to run outside the sandbox."""
 
+import re
+import tomllib
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -7,10 +9,12 @@ import msgspec
 from msgspec import Meta
 
 from verdictd.daemon.home import SetupError
-from verdictd.daemon.textfiles import read_document
+from verdictd.daemon.textfiles import read_document, read_text
 from verdictd.protocol.policy import Table
 
 _Seconds = Annotated[float, Meta(gt=0, le=86_400)]
+_Command = tuple[Annotated[str, Meta(pattern=r"\A[^\x00]*\Z")], ...]
+NoticeKind = Literal["task.claimed", "task.review", "task.accepted", "task.needs_user"]
 
 
 class ReviewConfig(Table, frozen=True):
@@ -22,21 +26,45 @@ class ReviewConfig(Table, frozen=True):
 
 
 class AgentConfig(Table, frozen=True):
-    command: tuple[str, ...] = ()
+    command: _Command = ()
     kind: Literal["claude", "codex", "gemini", "opencode"] | None = None
     model: str | None = None
+    env: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if bool(self.command) == bool(self.kind):
+            has = "both" if self.kind else "neither"
+            raise ValueError(f"An agent needs exactly one of `command` and `kind`, and this one has {has}")
+        if self.command and self.model:
+            raise ValueError("`model` goes with `kind`. Pass it to your own program in `command`")
+
+
+class NotifyConfig(Table, frozen=True):
+    command: _Command = ()
+    desktop: bool = False
+    kinds: tuple[NoticeKind, ...] = ("task.needs_user",)
     env: tuple[str, ...] = ()
 
 
 class HttpConfig(Table, frozen=True):
     listen: str | None = None
 
+    def __post_init__(self) -> None:
+        parts = re.fullmatch(r"(?:[\w.-]+|\[[0-9a-fA-F:]+\]):([0-9]{1,5})", self.listen or "")
+        if self.listen is not None and not (parts and int(parts[1]) < 1 << 16):
+            raise ValueError('`listen` must be HOST:PORT, such as "127.0.0.1:7420"')
+
 
 class Config(Table, frozen=True):
     sandbox: Literal["auto", "off"] = "auto"
     review: ReviewConfig = ReviewConfig()
     agents: dict[str, AgentConfig] = msgspec.field(default_factory=dict)
+    notify: NotifyConfig = NotifyConfig()
     http: HttpConfig = HttpConfig()
+
+    def __post_init__(self) -> None:
+        if taken := sorted(self.agents.keys() & {"auto", "checks", "human"}):
+            raise ValueError(f"The name `{taken[0]}` is built in. Give this agent another")
 
 
 def load_config(path: Path) -> Config:
@@ -45,4 +73,22 @@ def load_config(path: Path) -> Config:
     try:
         return msgspec.convert(read_document(path), Config)
     except msgspec.ValidationError as error:
-        raise SetupError(f"{path}: {error}. docs/configuration.md lists every key.") from None
+        lines = read_text(path).split("\n")
+        number = _line_at_fault(lines, str(error))
+        cause, _, place = str(error).replace("Object contains unknown field", "Unknown key").partition(" - at `$.")
+        key = f" (in `{place.replace('[...]', '.NAME')})" if place else ""
+        raise SetupError(f"{path}, line {number}: {cause}{key}. docs/configuration.md lists every key.") from None
+
+
+def _line_at_fault(lines: list[str], error: str) -> int:
+    """tomllib keeps no positions. The fault lies just after the longest beginning of the file that is free of it."""
+    for count in reversed(range(1, len(lines))):
+        try:
+            msgspec.convert(tomllib.loads("\n".join(lines[:count])), Config)
+        except tomllib.TOMLDecodeError:
+            continue
+        except msgspec.ValidationError as other:
+            if str(other) == error:
+                continue
+        return count + 1
+    return 1

@@ -1,6 +1,7 @@
 """Files that people type."""
 
 import json
+import os
 import tomllib
 from pathlib import Path
 from typing import Any
@@ -25,3 +26,20 @@ def read_document(path: Path) -> Any:
         return json.loads(text) if path.suffix.lower() == ".json" else tomllib.loads(text)
     except ValueError as error:
         raise SetupError(f"{path}: {error}") from None
+
+
+def replace_text(path: Path, text: str) -> None:
+    """All of it or none of it, even in a crash. A link stays a link, and a file keeps its mode."""
+    path = path.resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.{os.getpid()}.new")
+    try:
+        with draft.open("w", encoding="utf-8", newline="") as file:
+            if path.exists():
+                draft.chmod(path.stat().st_mode)
+            file.write(text)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

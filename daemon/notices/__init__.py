@@ -1,0 +1,1 @@
+"""Word to the person, outside verdictd: a command of theirs, or the desktop."""
