@@ -1,6 +1,7 @@
 """Where the daemon keeps things. The bridge imports this, so it uses only the standard library."""
 
 import os
+import socket
 from pathlib import Path
 
 _SOCKET_PATH_BYTES_MAX = 103  # macOS's limit; Linux allows four more
@@ -8,6 +9,10 @@ _SOCKET_PATH_BYTES_MAX = 103  # macOS's limit; Linux allows four more
 
 class SetupError(Exception):
     """Something about this machine that the person has to fix. The message says how."""
+
+
+def _default_root() -> Path:
+    return (Path.home() / ".verdictd").resolve()
 
 
 class Home:
@@ -22,6 +27,7 @@ class Home:
         self.runs = root / "runs"
         self.caches = root / "caches"
         self.run_logs = root / "run-logs"
+        self.sessions = root / "sessions"
 
     @classmethod
     def from_environment(cls) -> "Home":
@@ -29,8 +35,18 @@ class Home:
             value = os.environ.get(variable)
             return Path(value).expanduser().resolve() if value else None
 
-        root = path("VERDICTD_HOME") or (Path.home() / ".verdictd").resolve()
+        root = path("VERDICTD_HOME") or _default_root()
         return cls(root, journal=path("VERDICTD_DB"), socket=path("VERDICTD_SOCKET"))
+
+    def variables(self) -> dict[str, str]:
+        """What another process needs in its environment to find this home."""
+        plain = Home(self.root)
+        paths = [
+            ("VERDICTD_HOME", self.root, _default_root()),
+            ("VERDICTD_DB", self.journal, plain.journal),
+            ("VERDICTD_SOCKET", self.socket, plain.socket),
+        ]
+        return {name: str(path) for name, path, default in paths if path != default}
 
     def create(self) -> None:
         self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -46,8 +62,15 @@ class Home:
             )
         return str(self.socket)
 
+    def is_listening(self) -> bool:
+        with socket.socket(socket.AF_UNIX) as probe:
+            return probe.connect_ex(self.socket_address()) == 0
+
     def not_running(self) -> str:
-        return f"No verdictd daemon is listening at {self.socket}. Start it with `verdictd serve`."
+        return (
+            f"No verdictd daemon is listening at {self.socket}. "
+            "Start it with `verdictd install` (in the background) or `verdictd serve` (in the foreground)."
+        )
 
     def run_log(self, task_id: str) -> Path:
         """The output of a task's latest review."""

@@ -9,6 +9,7 @@ import select
 import socket
 import sys
 import time
+from functools import partial
 from typing import Any
 
 from verdictd.daemon.home import Home, SetupError
@@ -40,7 +41,8 @@ class Bridge:
         self._home = home
         self._address = home.socket_address()
         session = os.environ.get("VERDICTD_SESSION") or os.urandom(24).hex()
-        self._hello = _encode(hello(token=os.environ.get("VERDICTD_TOKEN"), session=session, via="mcp"))
+        self._hello = partial(hello, token=os.environ.get("VERDICTD_TOKEN"), session=session, via="mcp")
+        self._is_admitted = False
         self._key_prefix = os.urandom(6).hex()
         self._calls = 0
         self._handshake = b""
@@ -78,7 +80,9 @@ class Bridge:
             daemon.close()
         else:
             self._daemon, self._from_daemon = daemon, _Lines()
-            self._to_daemon = bytearray(b"".join([self._hello, self._handshake, *self._unanswered.values()]))
+            # The bridge only relays, so a session that is under way goes on with an upgraded daemon.
+            greeting = _encode(self._hello(version=None) if self._is_admitted else self._hello())
+            self._to_daemon = bytearray(b"".join([greeting, self._handshake, *self._unanswered.values()]))
         self._give_up_if_overdue()
 
     def _give_up_if_overdue(self) -> None:
@@ -121,6 +125,8 @@ class Bridge:
             return
         if request_id is not None and "method" not in message:
             self._unanswered.pop(request_id, None)
+            result = message.get("result", {})
+            self._is_admitted |= "tools" in result or ("content" in result and not result.get("isError"))
             self._patience_s, self._retry_s, self._waiting_since = _RECONNECT_S_MAX, _RETRY_S_MIN, None
             if self._initialize and request_id == self._initialize["id"] and "result" in message:
                 repeated = self._initialize | {"id": _REPEATED_HANDSHAKE_ID}

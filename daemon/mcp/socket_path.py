@@ -1,21 +1,33 @@
-"""Taking the socket's path, without taking it from a daemon that is alive."""
+"""The listening socket: systemd's, or our own, without taking its path from a daemon that is alive."""
 
 import socket
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
 
 from verdictd.daemon.home import Home, SetupError
+from verdictd.daemon.service.supervision import passed_socket
 from verdictd.protocol.limits import CONNECTIONS_MAX
 
 
+def listening(home: Home) -> AbstractContextManager[socket.socket]:
+    passed = passed_socket()
+    if passed is None:
+        return _bound(home)
+    # Anything else, such as a TCP port, would let in callers that the home's permissions keep out.
+    if Path(str(passed.getsockname())).resolve() != home.socket:
+        raise SetupError(
+            f"systemd passed the socket {passed.getsockname()}, and clients look for {home.socket}. "
+            "Run `verdictd install` again."
+        )
+    return passed
+
+
 @contextmanager
-def listening(home: Home) -> Iterator[socket.socket]:
+def _bound(home: Home) -> Iterator[socket.socket]:
     address = home.socket_address()
-    with socket.socket(socket.AF_UNIX) as probe:
-        if probe.connect_ex(address) == 0:
-            raise SetupError(
-                f"Another daemon is listening at {address}. Stop it first, or set another VERDICTD_SOCKET."
-            )
+    if home.is_listening():
+        raise SetupError(f"Another daemon is listening at {address}. Stop it first, or set another VERDICTD_SOCKET.")
     if home.socket.is_socket():
         home.socket.unlink()
     with socket.socket(socket.AF_UNIX) as listener:

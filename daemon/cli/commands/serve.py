@@ -4,8 +4,22 @@ from verdictd.daemon.home import Home
 
 
 @click.command("serve")
-def command() -> None:
-    """Run the daemon in the foreground."""
-    from verdictd.daemon.serve import serve  # `--help` loads every command, and this one is heavy.
+@click.option("--check", is_flag=True, help="Only read config.toml, and print the settings as JSON.")
+def command(check: bool) -> None:
+    """Run the daemon in the foreground. SIGHUP makes it read config.toml again.
 
-    serve(Home.from_environment())
+    \b
+      verdictd serve --check
+    """
+    # `--help` loads every command, and these imports are heavy.
+    home = Home.from_environment()
+    if check:
+        import msgspec
+
+        from verdictd.daemon.config import load_config
+
+        click.echo(msgspec.json.format(msgspec.json.encode(load_config(home.config))))
+    else:
+        from verdictd.daemon.serve import serve
+
+        serve(home)

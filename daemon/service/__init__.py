@@ -1,0 +1,1 @@
+"""Running under the system's service manager."""
