@@ -1,5 +1,6 @@
 """From a reported task to the job that a reviewer gets. Nothing of the author's session goes in."""
 
+from verdictd.daemon.journal import adrs
 from verdictd.daemon.journal.journal import Journal
 from verdictd.protocol.events import ReportSubmitted, ReworkRequested
 from verdictd.protocol.registry import Registry
@@ -28,4 +29,5 @@ def review_job(journal: Journal, registry: Registry, task: Task) -> ReviewJob:
         policy=in_force.policy,
         policy_version=in_force.version,
         earlier_findings=(returned.reason,) if returned else (),
+        adrs=tuple(adrs.for_task(journal.db, task)),
     )

@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 
+from verdictd.daemon.journal import adrs
 from verdictd.daemon.journal.rows import to_time
 from verdictd.protocol.events import ArtifactRecorded, Record
 from verdictd.protocol.ids import GENERAL
@@ -19,7 +20,8 @@ TABLES = {
         "CREATE INDEX artifacts_by_title ON artifacts (project, title, version)",
         "CREATE INDEX artifacts_by_project ON artifacts (project)",
         "CREATE INDEX artifacts_by_task ON artifacts (task_id)",
-    ]
+    ],
+    "adrs": adrs.TABLE,
 }
 
 _SHOWN = ("id", "task_id", "project", "kind", "title", "version", "at")
@@ -32,19 +34,29 @@ def project(db: sqlite3.Connection, records: Sequence[Record], tasks: Sequence[T
     for record in records:
         if isinstance(event := record.event, ArtifactRecorded):
             task_id = None if record.task_id == GENERAL else record.task_id
-            db.execute(_INSERT, [record.seq, task_id, event.project, event.kind, event.title, to_time(record.at)])
+            row = [record.seq, task_id, event.project, event.kind, event.title, to_time(record.at)]
+            artifact_id = db.execute(_INSERT, row).lastrowid
+            if artifact_id and event.kind == "adr":
+                adrs.add(db, artifact_id, record, event)
+        else:
+            adrs.follow(db, record)
 
 
 def newest_first(
     db: sqlite3.Connection, equal: Mapping[str, object], limit: int, before_id: int | None = None
 ) -> list[dict[str, Any]]:
-    """Artifacts whose columns have the values in `equal`."""
+    """Artifacts whose columns have the values in `equal`. An ADR also has its `adr_status`."""
     conditions = [f"{column} = ?" for column in equal] + ["id < ?"]
-    query = f"SELECT {', '.join(_SHOWN)} FROM artifacts WHERE {' AND '.join(conditions)} ORDER BY id DESC LIMIT ?"
+    query = f"""SELECT (SELECT status FROM adrs WHERE adrs.id = artifacts.id), {", ".join(_SHOWN)}
+                FROM artifacts WHERE {" AND ".join(conditions)} ORDER BY id DESC LIMIT ?"""
     rows = db.execute(query, [*equal.values(), before_id or 2**62, limit])
-    return [dict(zip(_SHOWN, row, strict=True)) for row in rows]
+    return [dict(zip(_SHOWN, row, strict=True)) | ({"adr_status": status} if status else {}) for status, *row in rows]
 
 
 def body(db: sqlite3.Connection, artifact_id: int) -> str:
+    return recorded(db, artifact_id).body
+
+
+def recorded(db: sqlite3.Connection, artifact_id: int) -> ArtifactRecorded:
     query = "SELECT payload FROM events JOIN artifacts USING (seq) WHERE id = ?"
-    return msgspec.json.decode(db.execute(query, [artifact_id]).fetchall()[0][0], type=ArtifactRecorded).body
+    return msgspec.json.decode(db.execute(query, [artifact_id]).fetchall()[0][0], type=ArtifactRecorded)

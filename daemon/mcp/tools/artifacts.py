@@ -1,11 +1,15 @@
 """Artifacts: specs, plans, decisions and notes."""
 
-from typing import Any
+from typing import Annotated, Any
+
+from msgspec import Meta
 
 from verdictd.actors.ledger import Outcome
+from verdictd.daemon.journal import adrs
 from verdictd.daemon.journal.projections import artifacts
 from verdictd.daemon.mcp.replies import BODY_BYTES_MAX, Offset, Paged, RowId, excerpts, page, wire_size
 from verdictd.daemon.mcp.tool import Call, reads, writes
+from verdictd.protocol.adr import require_form
 from verdictd.protocol.commands import Request
 from verdictd.protocol.events import ArtifactKind, ArtifactRecorded
 from verdictd.protocol.notes import is_reserved_title
@@ -18,6 +22,8 @@ class RecordArtifact(Request, frozen=True):
     title: str
     body: str
     task_id: str | None = None
+    paths: Annotated[tuple[str, ...], Meta(description="adr: globs it covers; default all")] = ()
+    supersedes: Annotated[tuple[int, ...], Meta(description="adr: ids it replaces")] = ()
 
 
 class GetArtifact(Request, frozen=True):
@@ -32,19 +38,47 @@ class ListArtifacts(Paged, frozen=True, kw_only=True):
 
 
 def _answer_with_artifact(call: Call, outcome: Outcome) -> dict[str, Any]:
-    return artifacts.newest_first(call.app.journal.db, {"seq": outcome.records[0].seq}, 1)[0]
+    [artifact] = artifacts.newest_first(call.app.journal.db, {"seq": outcome.records[0].seq}, 1)
+    if artifact.get("adr_status") == "proposed":
+        call.notices.append(
+            "This ADR is proposed. It comes into force when the person confirms it, or when the task in `task_id` "
+            "is reported after now and accepted."
+        )
+    return artifact
 
 
 @writes(answer=_answer_with_artifact)
 async def record_artifact(call: Call, request: RecordArtifact) -> Outcome:
-    """Store a document. The same project and title again makes a new version."""
+    """Store a document. The same project and title again makes a new version. An adr needs
+    `## Context` and `## Decision`; record it with its task_id before you report."""
     project = call.app.registry.project(request.project).name
     if is_reserved_title(request.title):
         raise Refused(
             "reserved_title", "Only the daemon writes `acceptance:` notes. Call wait_for_task for the verdict."
         )
-    event = ArtifactRecorded(project=project, kind=request.kind, title=request.title, body=request.body)
+    if request.kind == "adr":
+        _check_adr(call, request, project)
+    elif request.paths or request.supersedes:
+        raise Refused("invalid_argument", "`paths` and `supersedes` are for the kind adr. Leave them out.")
+    event = ArtifactRecorded(
+        project=project,
+        kind=request.kind,
+        title=request.title,
+        body=request.body,
+        paths=request.paths,
+        supersedes=request.supersedes,
+    )
     return await call.app.ledger.record(event, call.origin, project=project, task_id=request.task_id)
+
+
+def _check_adr(call: Call, request: RecordArtifact, project: str) -> None:
+    require_form(request.body, request.paths, request.supersedes)
+    for old in request.supersedes:
+        if not (0 < old < 2**62 and adrs.is_in_force(call.app.journal.db, project, old)):
+            raise Refused(
+                "invalid_argument",
+                f"`supersedes` names {old}, which is not an ADR in force in {project}. list_artifacts shows those.",
+            )
 
 
 @reads()
@@ -52,9 +86,10 @@ async def get_artifact(call: Call, request: GetArtifact) -> dict[str, Any]:
     """One artifact with its body."""
     db = call.app.journal.db
     for found in artifacts.newest_first(db, {"id": request.id}, 1):
-        return found | excerpts(
-            {"body": artifacts.body(db, request.id)}, request.offset, BODY_BYTES_MAX - wire_size(found)
-        )
+        event = artifacts.recorded(db, request.id)
+        if event.kind == "adr":
+            found |= {"paths": event.paths, "supersedes": event.supersedes}
+        return found | excerpts({"body": event.body}, request.offset, BODY_BYTES_MAX - wire_size(found))
     raise Refused("not_found", f"There is no artifact {request.id}. list_artifacts shows the ids.")
 
 
