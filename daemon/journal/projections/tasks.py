@@ -1,37 +1,66 @@
-"""Each task's state, with columns for what tasks are looked up by."""
+"""Each task's state, with columns for what tasks are looked up by.
+
+Every value that lists filter by is one bit of `facets`. Few combinations occur, and `task_counts` knows which, so
+a list with any filters merges a few ranges of one index, and a write keeps two such indexes instead of one a filter.
+"""
 
 import sqlite3
 from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
+from typing import get_args
 
 from verdictd.daemon.journal.rows import decode_task, to_json, to_time
 from verdictd.protocol.events import Record
-from verdictd.protocol.task import Status, Task
+from verdictd.protocol.identity import ActorKind
+from verdictd.protocol.ids import slug_of
+from verdictd.protocol.task import AcceptState, Status, Task
+
+_COUNT_NEW = "INSERT INTO task_counts VALUES (new.project, new.facets, 1) ON CONFLICT DO UPDATE SET tasks = tasks + 1;"
+_OLD_COUNT = "project = old.project AND facets = old.facets"
 
 TABLES = {
+    "task_counts": [
+        """CREATE TABLE task_counts (
+            project TEXT NOT NULL, facets INTEGER NOT NULL, tasks INTEGER NOT NULL,
+            PRIMARY KEY (project, facets)) WITHOUT ROWID"""
+    ],
     "tasks": [
         """CREATE TABLE tasks (
             number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, project TEXT NOT NULL, slug TEXT NOT NULL,
-            created_by_kind TEXT NOT NULL, status TEXT NOT NULL, updated_at TEXT NOT NULL, accept_state TEXT,
-            needs_user TEXT, ready INTEGER NOT NULL, ai_eligible INTEGER NOT NULL, priority INTEGER NOT NULL,
-            reserved_until TEXT, active INTEGER NOT NULL, holder_id TEXT, workdir TEXT, held_until TEXT,
-            state TEXT NOT NULL)""",
-        "CREATE INDEX tasks_by_time ON tasks (updated_at)",
-        "CREATE INDEX tasks_by_project ON tasks (project, updated_at)",
-        "CREATE INDEX tasks_by_status ON tasks (status, updated_at)",
-        "CREATE INDEX tasks_in_inbox ON tasks (updated_at) WHERE needs_user IS NOT NULL",
-        "CREATE INDEX tasks_stopped ON tasks (project) WHERE status = 'FAILED' AND needs_user IS NOT NULL",
-        "CREATE INDEX tasks_on_offer ON tasks (priority) WHERE ready AND ai_eligible",
-        "CREATE INDEX tasks_on_offer_by_project ON tasks (project, priority) WHERE ready AND ai_eligible",
+            facets INTEGER NOT NULL, status TEXT NOT NULL, updated_at TEXT NOT NULL, on_offer INTEGER NOT NULL,
+            priority INTEGER NOT NULL, reserved_until TEXT, active INTEGER NOT NULL, holder_id TEXT, workdir TEXT,
+            held_until TEXT, state TEXT NOT NULL)""",
+        "CREATE INDEX tasks_by_slug ON tasks (slug, project)",
+        "CREATE INDEX tasks_by_facets ON tasks (facets, updated_at)",
+        "CREATE INDEX tasks_by_project ON tasks (project, facets, updated_at)",
+        "CREATE INDEX tasks_on_offer ON tasks (priority) WHERE on_offer",
+        "CREATE INDEX tasks_on_offer_by_project ON tasks (project, priority) WHERE on_offer",
         "CREATE INDEX tasks_active ON tasks (holder_id) WHERE active",
         "CREATE INDEX tasks_by_workdir ON tasks (workdir, held_until) WHERE workdir IS NOT NULL",
-    ]
+        f"CREATE TRIGGER tasks_count_new AFTER INSERT ON tasks BEGIN {_COUNT_NEW} END",
+        f"""CREATE TRIGGER tasks_count_changed AFTER UPDATE ON tasks WHEN old.facets != new.facets BEGIN
+            DELETE FROM task_counts WHERE {_OLD_COUNT} AND tasks = 1;
+            UPDATE task_counts SET tasks = tasks - 1 WHERE {_OLD_COUNT};
+            {_COUNT_NEW} END""",
+    ],
 }
 
+_FACETS: dict[str, tuple[object, ...]] = {
+    "status": tuple(Status),
+    "accept_state": (None, *get_args(AcceptState)),
+    "created_by_kind": get_args(ActorKind),
+    **dict.fromkeys(("open", "ready", "needs_user", "ai_eligible"), (False, True)),
+}
+_BITS = {
+    facet: 1 << place
+    for place, facet in enumerate((name, value) for name, values in _FACETS.items() for value in values)
+}
+REVISION = [1, list(_BITS)]
+
 _STILL_HELD = "9999"
-_FIXED = ("id", "project", "created_by_kind")
+_FIXED = ("id", "project", "slug")
 _CHANGING = (
-    *("slug", "status", "updated_at", "accept_state", "needs_user", "ready", "ai_eligible", "priority"),
+    *("facets", "status", "updated_at", "on_offer", "priority"),
     *("reserved_until", "active", "holder_id", "workdir", "held_until", "state"),
 )
 _UPSERT = (
@@ -45,19 +74,15 @@ def project(db: sqlite3.Connection, records: Sequence[Record], tasks: Sequence[T
 
 
 def _row(task: Task) -> tuple[object, ...]:
-    entry = task.needs_user
     returned_at = task.untaken_since if task.status is Status.REWORK else None
     return (
         task.id,
         task.project,
-        task.created_by.kind,
-        task.slug,
+        slug_of(task.id),
+        _facets(task),
         task.status.value,
         to_time(task.updated_at),
-        task.accept_state,
-        entry and entry.reason,
-        task.is_ready,
-        task.ai_eligible,
+        task.is_ready and task.ai_eligible,
         task.priority,
         returned_at and to_time(returned_at + timedelta(seconds=task.lease_seconds)),
         task.is_active,
@@ -68,6 +93,18 @@ def _row(task: Task) -> tuple[object, ...]:
     )
 
 
+def _facets(task: Task) -> int:
+    return (
+        _BITS["status", task.status]
+        | _BITS["accept_state", task.accept_state]
+        | _BITS["created_by_kind", task.created_by.kind]
+        | _BITS["open", not task.is_closed]
+        | _BITS["ready", task.is_ready]
+        | _BITS["needs_user", task.needs_user is not None]
+        | _BITS["ai_eligible", task.ai_eligible]
+    )
+
+
 def _select(db: sqlite3.Connection, clauses: str, parameters: Sequence[object]) -> list[Task]:
     return [decode_task(state) for (state,) in db.execute(f"SELECT state FROM tasks {clauses}", parameters)]
 
@@ -75,6 +112,13 @@ def _select(db: sqlite3.Connection, clauses: str, parameters: Sequence[object]) 
 def load(db: sqlite3.Connection, task_id: str) -> Task | None:
     found = _select(db, "WHERE id = ?", [task_id])
     return found[0] if found else None
+
+
+def with_slug(db: sqlite3.Connection, slug: str, project: str | None, limit: int) -> list[Task]:
+    """Tasks whose id ends in `slug` after its date. Within a project, the newest come first."""
+    clauses = f"INDEXED BY tasks_by_slug WHERE slug = :slug {'AND project = :project' if project else ''}"
+    query = f"SELECT state FROM tasks {clauses} ORDER BY project DESC, number DESC LIMIT :limit"
+    return [decode_task(state) for (state,) in db.execute(query, {"slug": slug, "project": project, "limit": limit})]
 
 
 def active_ids(db: sqlite3.Connection) -> list[str]:
@@ -90,7 +134,7 @@ def held_by(db: sqlite3.Connection, actor_id: str) -> list[Task]:
 
 def on_offer(db: sqlite3.Connection, project: str | None, now: datetime, limit: int) -> list[Task]:
     """Ready and eligible tasks, best first. One that was just returned is left for its author to retake."""
-    clauses = "WHERE ready AND ai_eligible AND (reserved_until IS NULL OR reserved_until <= ?)"
+    clauses = "WHERE on_offer AND (reserved_until IS NULL OR reserved_until <= ?)"
     if project:
         return _select(
             db, f"{clauses} AND project = ? ORDER BY priority, number LIMIT ?", [to_time(now), project, limit]
@@ -100,8 +144,7 @@ def on_offer(db: sqlite3.Connection, project: str | None, now: datetime, limit: 
 
 def stopped(db: sqlite3.Connection, project: str) -> list[Task]:
     """Failed tasks that the person has yet to answer."""
-    clauses = "INDEXED BY tasks_stopped WHERE status = 'FAILED' AND needs_user IS NOT NULL AND project = ?"
-    return _select(db, clauses, [project])
+    return [task for _, task in newest_first(db, {"project": project, "status": Status.FAILED}, True, None, -1)]
 
 
 def others_held_in(db: sqlite3.Connection, workdir: str, task_id: str, since: datetime) -> list[str]:
@@ -109,20 +152,30 @@ def others_held_in(db: sqlite3.Connection, workdir: str, task_id: str, since: da
     return [other for (other,) in db.execute(query, [workdir, to_time(since), task_id])]
 
 
+def count(db: sqlite3.Connection, equal: Mapping[str, object]) -> int:
+    """How many tasks have the `project` and the facets in `equal`."""
+    groups, parameters = _groups(equal)
+    return int(db.execute(f"SELECT total(tasks) {groups}", parameters).fetchall()[0][0])
+
+
 def newest_first(
     db: sqlite3.Connection, equal: Mapping[str, object], in_inbox: bool | None, cursor: str | None, limit: int
 ) -> list[tuple[str, Task]]:
-    """Tasks whose columns have the values in `equal`, each with the cursor that continues after it."""
-    conditions, parameters = [f"{column} = ?" for column in equal], list(equal.values())
-    if in_inbox is not None:
-        conditions.append("needs_user IS NOT NULL" if in_inbox else "needs_user IS NULL")
-    if cursor:
-        updated_at, _, number = cursor.partition("~")
-        conditions.append("(updated_at, number) < (?, CAST(? AS INTEGER))")
-        parameters += [updated_at, number]
-    rows = db.execute(
-        f"SELECT updated_at || '~' || number, state FROM tasks {'INDEXED BY tasks_in_inbox' if in_inbox else ''} "
-        f"WHERE {' AND '.join(conditions) or 1} ORDER BY updated_at DESC, number DESC LIMIT ?",
-        [*parameters, limit],
-    )
+    """Tasks with the `project` and the facets in `equal`, each with the cursor that continues after it."""
+    groups, parameters = _groups(equal if in_inbox is None else {**equal, "needs_user": in_inbox})
+    source = "tasks_by_project WHERE project = :project AND" if "project" in equal else "tasks_by_facets WHERE"
+    updated_at, _, number = (cursor or "9999~0").partition("~")
+    # SQLite leaves each range of the IN as soon as a row cannot make the page.
+    query = f"""SELECT updated_at || '~' || number, state FROM tasks WHERE number IN (
+                    SELECT number FROM tasks INDEXED BY {source} facets IN (SELECT facets {groups})
+                    AND (updated_at, number) < (:updated_at, CAST(:number AS INTEGER))
+                    ORDER BY updated_at DESC, number DESC LIMIT :limit)
+                ORDER BY updated_at DESC, number DESC"""
+    rows = db.execute(query, parameters | {"updated_at": updated_at, "number": number, "limit": limit})
     return [(position, decode_task(state)) for position, state in rows]
+
+
+def _groups(equal: Mapping[str, object]) -> tuple[str, dict[str, object]]:
+    wanted = sum(_BITS[facet] for facet in equal.items() if facet[0] != "project")
+    clauses = f"FROM task_counts WHERE facets & :wanted = :wanted {'AND project = :project' * ('project' in equal)}"
+    return clauses, {"wanted": wanted, "project": equal.get("project")}

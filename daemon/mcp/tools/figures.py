@@ -1,0 +1,70 @@
+"""Counts and statistics, read from running totals."""
+
+import sqlite3
+from datetime import timedelta
+from typing import Annotated, Any
+
+from msgspec import Meta
+
+from verdictd.daemon.journal.projections import outcomes, tasks
+from verdictd.daemon.mcp.replies import leading
+from verdictd.daemon.mcp.tool import UNLISTED, Call, reads
+from verdictd.protocol.commands import Request
+from verdictd.protocol.task import Status
+
+_EXECUTORS_BYTES_MAX = 10_000
+_DAYS_CHARTED_MAX = 90
+
+
+class CountTasks(Request, frozen=True):
+    project: str | None = None
+
+
+class TaskStats(CountTasks, frozen=True):
+    days: Annotated[int, Meta(ge=1, le=36_500)] = 30
+
+
+@reads(shown_to=UNLISTED)
+async def count_tasks(call: Call, request: CountTasks) -> dict[str, Any]:
+    """How many tasks there are. Of the ACCEPTED ones, `unreviewed` were done by the person or imported."""
+    scope = {"project": call.app.registry.project(request.project).name} if request.project else {}
+
+    def count(**facets: object) -> int:
+        return tasks.count(call.app.journal.db, scope | facets)
+
+    return {
+        "by_status": {status.value: count(status=status) for status in Status},
+        "verified": count(status=Status.ACCEPTED, accept_state="accepted"),
+        "unreviewed": count(status=Status.ACCEPTED, accept_state=None),
+        "ready": count(ready=True),
+        "needs_user": count(needs_user=True),
+    }
+
+
+@reads(shown_to=UNLISTED)
+async def task_stats(call: Call, request: TaskStats) -> dict[str, Any]:
+    """The tasks that closed in the last `days` days (UTC), in all, by executor and by day."""
+    project = call.app.registry.project(request.project).name if request.project else None
+    since = call.app.ledger.clock.now().date() - timedelta(days=request.days - 1)
+
+    def read(db: sqlite3.Connection) -> dict[str, Any]:
+        executors = sorted(
+            outcomes.totals(db, project, since, "executor"), key=lambda row: -row["accepted"] - row["failed"]
+        )
+        days = outcomes.totals(db, project, since, "day")[-_DAYS_CHARTED_MAX:]
+        return {
+            "since": since.isoformat(),
+            "total": _with_rates(outcomes.totals(db, project, since)[0]),
+            "executors": leading(map(_with_rates, executors), _EXECUTORS_BYTES_MAX),
+            "days": [{name: day[name] for name in ("day", "accepted", "failed", "returns")} for day in days],
+        }
+
+    return await call.app.journal.scan(read)
+
+
+def _with_rates(sums: dict[str, Any]) -> dict[str, Any]:
+    judged, verdicts, verdict_ms = sums["accepted"] + sums["failed"], sums.pop("verdicts"), sums.pop("verdict_ms")
+    return sums | {
+        "first_pass_rate": round(sums["first_pass"] / judged, 4) if judged else None,
+        "mean_verdict_s": round(verdict_ms / verdicts / 1000, 3) if verdicts else None,
+    }

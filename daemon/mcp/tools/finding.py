@@ -1,0 +1,88 @@
+"""What a command line leaves unsaid: which project, which task, and where in the log to start."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from anyio import to_thread
+from msgspec import Meta
+
+from verdictd.daemon.journal.projections import tasks
+from verdictd.daemon.mcp.tool import UNLISTED, Call, reads
+from verdictd.daemon.review.git import GitError
+from verdictd.daemon.review.worktree import WorkTree
+from verdictd.protocol.commands import Request
+from verdictd.protocol.refusals import Refused, no_such_task
+from verdictd.protocol.task import Task
+
+_NAMESAKES_READ_MAX = 200
+_NAMESAKES_SHOWN_MAX = 8
+_NAME_CHARS_SHOWN_MAX = 600
+
+
+class Whereabouts(Request, frozen=True):
+    project: str | None = None
+
+
+class FindTask(Request, frozen=True):
+    name: str
+    project: str | None = None
+
+
+class LogStart(Request, frozen=True):
+    count: Annotated[int, Meta(ge=0, le=10_000)]
+    task_id: str | None = None
+    project: str | None = None
+
+
+@reads(shown_to=UNLISTED)
+async def whereabouts(call: Call, request: Whereabouts) -> dict[str, Any]:
+    """Who the caller is, and the project that it names, else the one whose work tree it is in, else null."""
+    registry, cwd = call.app.registry, call.caller.cwd
+    project = registry.project(request.project) if request.project else None
+    if project is None and cwd:
+        project = registry.project_containing(cwd)
+        if project is None and (twin := await to_thread.run_sync(_in_main_work_tree, cwd)):
+            project = registry.project_containing(twin)
+    return {"project": project and project.name, "caller_kind": call.caller.actor.kind}
+
+
+def _in_main_work_tree(folder: str) -> str | None:
+    """A linked work tree can lie anywhere, but its project was registered by the main one."""
+    try:
+        work = WorkTree.at(Path(folder))
+    except GitError:
+        return None
+    return str(work.common_dir.parent / work.subfolder) if work else None
+
+
+@reads(shown_to=UNLISTED)
+async def find_task(call: Call, request: FindTask) -> dict[str, Any]:
+    """The id of the task that `name` stands for: an id, an id without its project, a slug, or project/slug.
+    Of several with one slug, it is the only one that is still open or waits for the person."""
+    journal, name = call.app.journal, request.name
+    if task := journal.task(name) or journal.task(f"{request.project}/{name}"):
+        return {"task_id": task.id}
+    project, _, slug = name.partition("/") if "/" in name else (request.project, "", name)
+    found = tasks.with_slug(journal.db, slug, project, _NAMESAKES_READ_MAX)
+    live = [task for task in found if not task.is_closed or task.needs_user]
+    if len(candidates := live or found) == 1:
+        return {"task_id": candidates[0].id}
+    if candidates:
+        raise Refused("invalid_argument", f"{slug!r} stands for several tasks. Name one:{_listed(candidates)}")
+    # Another project's task is only ever suggested, so that a slip cannot act on it.
+    if elsewhere := tasks.with_slug(journal.db, slug, None, _NAMESAKES_SHOWN_MAX):
+        raise Refused("not_found", f"There is no task {slug!r} in this project. Elsewhere:{_listed(elsewhere)}")
+    raise no_such_task(name[:_NAME_CHARS_SHOWN_MAX])
+
+
+def _listed(found: list[Task]) -> str:
+    return "".join(f"\n  {task.id} ({task.status})" for task in found[:_NAMESAKES_SHOWN_MAX])
+
+
+@reads(shown_to=UNLISTED)
+async def log_start(call: Call, request: LogStart) -> dict[str, Any]:
+    """The cursor from which list_events gives the last `count` events."""
+    column, value = ("task_id", request.task_id) if request.task_id else ("project", request.project)
+    query = f"SELECT seq FROM events {f'WHERE {column} = :value' if value else ''} ORDER BY seq DESC LIMIT :count, 1"
+    rows = call.app.journal.db.execute(query, {"value": value, "count": request.count}).fetchall()
+    return {"cursor": str(rows[0][0] if rows else 0)}

@@ -1,0 +1,112 @@
+"""Looking at reported work: its diff, its review's output, and how a work tree has moved on from it."""
+
+import codecs
+from functools import lru_cache
+from typing import Any
+
+from anyio import to_thread
+from msgspec.structs import replace
+
+from verdictd.daemon.home import Home
+from verdictd.daemon.journal.projections import tasks
+from verdictd.daemon.journal.rows import select_records
+from verdictd.daemon.mcp.replies import BODY_BYTES_MAX, Offset, RowId, excerpts, leading, wire_size
+from verdictd.daemon.mcp.tool import UNLISTED, Call, reads
+from verdictd.daemon.review.git import GitError, printable
+from verdictd.daemon.review.pinning import find_work
+from verdictd.daemon.review.store import Store
+from verdictd.protocol.commands import AboutTask, Request
+from verdictd.protocol.refusals import Refused
+
+_FILES_BYTES_MAX = 8000
+_DIFF_CHARS_MAX = 8 * 1024 * 1024
+_ACCEPTED_COMPARED_MAX = 50
+
+
+class TaskDiff(AboutTask, frozen=True):
+    offset: Offset = 0
+
+
+class ReviewOutput(AboutTask, frozen=True):
+    review: RowId = 0
+    offset: RowId = 0
+
+
+class WorkTreeDrift(Request, frozen=True):
+    project: str
+
+
+@reads(shown_to=UNLISTED)
+async def task_diff(call: Call, request: TaskDiff) -> dict[str, Any]:
+    """The latest reported work against its base. While there is a `next_offset`, the diff goes on."""
+    task = call.task(request.task_id)
+    if (pin := task.pin) is None:
+        raise Refused("not_found", f"No work was pinned for {task.id}, so it has no diff.")
+    try:
+        diff, files = await to_thread.run_sync(_diff, call.app.home, task.project, pin.base, pin.commit)
+    except GitError as error:
+        raise Refused("not_found", f"The work of {task.id} is no longer in the store: {error}") from None
+    answer = {"base": pin.base, "commit": pin.commit, "is_cut": len(diff) > _DIFF_CHARS_MAX} | files
+    return answer | excerpts({"diff": diff}, request.offset, BODY_BYTES_MAX - wire_size(answer))
+
+
+@lru_cache(maxsize=2)  # A long diff is read page by page.
+def _diff(home: Home, project: str, base: str, commit: str) -> tuple[str, dict[str, Any]]:
+    store = Store(home, project)
+    return store.diff(base, commit)[: _DIFF_CHARS_MAX + 1], _files(store.changed_files(base, commit))
+
+
+def _files(changes: dict[str, str]) -> dict[str, Any]:
+    listed = ({"path": printable(path), "change": change} for path, change in changes.items())
+    return {"files": leading(listed, _FILES_BYTES_MAX), "file_count": len(changes)}
+
+
+@reads(shown_to=UNLISTED)
+async def work_tree_drift(call: Call, request: WorkTreeDrift) -> dict[str, Any]:
+    """What changed in the caller's work tree since the project's last verified work. `task_id` is null if there is
+    none. A tree that equals somewhat earlier verified work is compared with that."""
+    app, project = call.app, call.app.registry.project(request.project)
+    verified = {"project": project.name, "accept_state": "accepted"}
+    recent = [task for _, task in tasks.newest_first(app.journal.db, verified, None, None, _ACCEPTED_COMPARED_MAX)]
+    pinned = [(task, task.pin) for task in recent if task.pin]
+    work = await find_work(project, replace(pinned[0][0], workdir=None), None, call.caller.cwd) if pinned else None
+    if work is None:
+        return {"task_id": None}
+
+    def compare() -> dict[str, Any]:
+        with Store(app.home, project.name).taking_from(work) as intake:
+            tree, withheld = intake.snapshot()
+            task, pin = next((each for each in pinned if each[1].tree == tree), pinned[0])
+            fields = intake.git.fields("diff-tree", "-r", "-z", "--name-status", pin.tree, tree)
+        changes = dict(zip(fields[1::2], fields[::2], strict=True))
+        return _files(changes) | {
+            "task_id": task.id,
+            "accepted_at": task.updated_at,
+            "is_latest": task is pinned[0][0],
+            "workdir": printable(str(work.top)),
+            "not_compared": leading(withheld, _FILES_BYTES_MAX),
+        }
+
+    try:
+        return await to_thread.run_sync(compare)
+    except (GitError, OSError) as error:
+        raise Refused("storage", f"The work tree cannot be compared with the accepted work: {error}") from None
+
+
+@reads(shown_to=UNLISTED)
+async def review_output(call: Call, request: ReviewOutput) -> dict[str, Any]:
+    """What the commands of a task's latest review have printed. Pass `review` and `offset` back to read on."""
+    task, log = call.task(request.task_id), call.app.home.run_log(request.task_id)
+    clauses = "WHERE task_id = ? AND type = 'ReviewStarted' ORDER BY seq DESC LIMIT 1"
+    started = list(select_records(call.app.journal.db, clauses, [task.id]))
+    review = started[0].seq if started else 0
+    offset, data = request.offset if review == request.review else 0, b""
+    is_running = task.accept_state == "reviewing"
+    # For a moment after a review has started, the file is still the previous one's.
+    if started and log.exists() and not (is_running and log.stat().st_mtime < started[0].at.timestamp()):
+        with log.open("rb") as file:
+            file.seek(offset)
+            data = file.read(BODY_BYTES_MAX * 3 // 4)
+    while wire_size((decoded := codecs.utf_8_decode(data, "replace"))[0]) > BODY_BYTES_MAX - 200:
+        data = data[: len(data) // 2]
+    return {"text": decoded[0], "review": review, "offset": offset + decoded[1], "is_running": is_running}
