@@ -6,6 +6,7 @@ from datetime import date
 from typing import Any, Literal
 
 from verdictd.protocol.events import Accepted, Failed, Record, ReportSubmitted, VerdictRecorded
+from verdictd.protocol.lanes import is_verified
 from verdictd.protocol.task import Status, Task
 
 _SUMS = ("accepted", "first_pass", "unreviewed", "failed", "returns", "verdicts", "verdict_ms")
@@ -50,9 +51,9 @@ def _close(db: sqlite3.Connection, task: Task, day: date) -> None:
     timed = (waits.fetchall() or [(0, 0)])[0]
     if task.is_imported:
         return
-    is_verified, is_failed = task.accept_state == "accepted", task.status is Status.FAILED
-    is_unreviewed = not (is_verified or is_failed)
-    sums = (is_verified, is_verified and not task.returns, is_unreviewed, is_failed, task.returns)
+    is_done, is_failed = is_verified(task), task.status is Status.FAILED
+    is_unreviewed = not (is_done or is_failed)
+    sums = (is_done, is_done and not task.returns, is_unreviewed, is_failed, task.returns)
     key = (day.isoformat(), task.project, task.executor or "")
     db.execute(_CLOSED, [*key, *sums, *((0, 0) if is_unreviewed else timed)])
 

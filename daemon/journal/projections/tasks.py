@@ -13,6 +13,7 @@ from verdictd.daemon.journal.rows import decode_task, to_json, to_time
 from verdictd.protocol.events import Record
 from verdictd.protocol.identity import ActorKind
 from verdictd.protocol.ids import slug_of
+from verdictd.protocol.lanes import Lane, lane_of
 from verdictd.protocol.task import AcceptState, Status, Task
 
 _COUNT_NEW = "INSERT INTO task_counts VALUES (new.project, new.facets, 1) ON CONFLICT DO UPDATE SET tasks = tasks + 1;"
@@ -47,6 +48,7 @@ TABLES = {
 
 _FACETS: dict[str, tuple[object, ...]] = {
     "status": tuple(Status),
+    "lane": get_args(Lane),
     "accept_state": (None, *get_args(AcceptState)),
     "created_by_kind": get_args(ActorKind),
     **dict.fromkeys(("open", "ready", "needs_user", "ai_eligible"), (False, True)),
@@ -96,6 +98,7 @@ def _row(task: Task) -> tuple[object, ...]:
 def _facets(task: Task) -> int:
     return (
         _BITS["status", task.status]
+        | _BITS["lane", lane_of(task)]
         | _BITS["accept_state", task.accept_state]
         | _BITS["created_by_kind", task.created_by.kind]
         | _BITS["open", not task.is_closed]
