@@ -35,6 +35,10 @@ def select_records(db: sqlite3.Connection, clauses: str, parameters: Sequence[ob
     return map(_from_row, db.execute(f"SELECT {EVENT_COLUMNS} FROM events {clauses}", parameters))
 
 
+def last_seq(db: sqlite3.Connection) -> int:
+    return int(db.execute("SELECT ifnull(max(seq), 0) FROM events").fetchall()[0][0])
+
+
 def _to_row(record: Record) -> tuple[object, ...]:
     actor = record.actor
     when_and_who = (to_time(record.at), actor.id, actor.kind, actor.name, record.via)

@@ -1,0 +1,31 @@
+"""Keeps the search index close behind the journal, so that a search has little to catch up on."""
+
+import anyio
+import structlog
+
+from verdictd.daemon.app import App
+from verdictd.daemon.journal.rows import last_seq
+from verdictd.daemon.search.index import index_of
+from verdictd.protocol.refusals import Refused
+
+_QUIET_S = 0.5
+_BACKLOG_EVENTS_MAX = 20_000
+log = structlog.get_logger()
+
+
+async def run(app: App) -> None:
+    index, db = index_of(app), app.journal.db
+    try:
+        while True:
+            seen = last_seq(db)
+            await anyio.sleep(_QUIET_S)
+            # A burst of writes has the processor to itself.
+            if last_seq(db) == seen or seen - index.reached > _BACKLOG_EVENTS_MAX:
+                try:
+                    await index.catch_up()
+                except Refused as refusal:
+                    log.error("indexing_failed", error=refusal.message)
+                if last_seq(db) == seen:
+                    await app.feed.wait_for_change()
+    finally:
+        await index.close()

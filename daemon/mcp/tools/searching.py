@@ -1,0 +1,68 @@
+"""Searching the journal."""
+
+from datetime import date
+from typing import Annotated, Any
+
+import anyio
+from msgspec import Meta
+
+from verdictd.daemon.mcp.replies import BODY_BYTES_MAX, clip, leading, wire_size
+from verdictd.daemon.mcp.tool import Call, reads
+from verdictd.daemon.search.hits import Hit, find
+from verdictd.daemon.search.index import index_of
+from verdictd.daemon.search.ranking import Scope
+from verdictd.daemon.search.words import terms
+from verdictd.protocol.commands import Request
+from verdictd.protocol.refusals import Refused
+from verdictd.protocol.task import Status
+
+_HITS_MAX = 50
+_QUERY_CHARS_MAX = 10_000
+_QUERY_TERMS_MAX = 64
+_CATCH_UP_S_MAX = 25
+
+
+class SearchPrecedents(Request, frozen=True):
+    query: str
+    limit: Annotated[int, Meta(ge=1)] = 5
+    project: str | None = None
+    status: Status | None = None
+    since: date | None = None
+    until: date | None = None
+    full: bool = False
+
+
+@reads()
+async def search_precedents(call: Call, request: SearchPrecedents) -> dict[str, Any]:
+    """Search earlier tasks, reports, findings, artifacts and incidents by words, in English or Russian."""
+    registry, index, cwd = call.app.registry, index_of(call.app), call.caller.cwd
+    project = registry.project(request.project).name if request.project else None
+    own_project = registry.project_containing(cwd) if cwd else None
+    scope = Scope(project, request.status, request.since, request.until, own_project.name if own_project else None)
+    with anyio.move_on_after(_CATCH_UP_S_MAX) as patience:
+        await index.catch_up()
+    if patience.cancelled_caught:
+        raise Refused("busy", f"The search index is being built, and has reached event {index.reached}. Call again.")
+    limit = min(request.limit, _HITS_MAX)
+    found = await index.run(lambda db: find(db, _terms(request.query, call.notices), scope, limit, full=request.full))
+    return _fitted(found, call.notices)
+
+
+def _terms(query: str, notices: list[str]) -> list[str]:
+    distinct = list(dict.fromkeys(terms(query[:_QUERY_CHARS_MAX]).split()))
+    if len(distinct) > _QUERY_TERMS_MAX or len(query) > _QUERY_CHARS_MAX:
+        notices.append("The query is long, so only its beginning was used. A few telling words find more.")
+    return distinct[:_QUERY_TERMS_MAX]
+
+
+def _fitted(found: dict[str, list[Hit]], notices: list[str]) -> dict[str, list[Hit]]:
+    """Each list gets an equal share of the reply, and passes on what it does not need."""
+    if wire_size(found) <= BODY_BYTES_MAX:
+        return found
+    notices.append("The reply was full, so texts were cut or hits left out. Narrow the query, or lower `limit`.")
+    room = BODY_BYTES_MAX
+    for position, name in enumerate(sorted(found, key=lambda name: wire_size(found[name]))):
+        share = room // (len(found) - position)
+        found[name] = leading((clip(hit, share, "list_incidents has it all") for hit in found[name]), share)
+        room -= wire_size(found[name])
+    return found

@@ -1,0 +1,64 @@
+"""The open index. One worker thread at a time uses it, so a search holds up neither the event loop nor a commit."""
+
+import sqlite3
+from collections.abc import Callable
+from functools import cache, partial
+from typing import TypeVar
+
+import anyio
+
+from verdictd.daemon.app import App
+from verdictd.daemon.journal.rows import last_seq
+from verdictd.daemon.search.tables import connect_index, index_batch, remove_index
+from verdictd.protocol.refusals import Refused
+
+T = TypeVar("T")
+_DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_CORRUPT_VTAB, sqlite3.SQLITE_NOTADB)
+
+
+class Index:
+    def __init__(self, app: App) -> None:
+        self._app = app
+        self._path = app.home.root / "search.db"
+        self._turn = anyio.CapacityLimiter(1)
+        self._db: sqlite3.Connection | None = None
+        self.reached = 0
+        """The `seq` up to which events are known to be indexed."""
+
+    async def catch_up(self) -> None:
+        """Index everything that is committed by now."""
+        goal = last_seq(self._app.journal.db)
+        while self.reached < goal:
+            await self.run(partial(self._advance, goal))
+
+    async def run(self, work: Callable[[sqlite3.Connection], T]) -> T:
+        return await anyio.to_thread.run_sync(self._run, work, limiter=self._turn)
+
+    async def close(self) -> None:
+        with anyio.CancelScope(shield=True):
+            async with self._turn:
+                self._disconnect()
+
+    def _advance(self, goal: int, db: sqlite3.Connection) -> None:
+        self.reached = index_batch(db, goal)
+
+    def _run(self, work: Callable[[sqlite3.Connection], T]) -> T:
+        try:
+            self._db = self._db or connect_index(self._path, self._app.home.journal)
+            return work(self._db)
+        except sqlite3.Error as error:
+            self._disconnect()
+            if error.sqlite_errorcode in _DAMAGED:
+                remove_index(self._path)
+                raise Refused("busy", "The search index was damaged and is being built again. Call again.") from None
+            raise Refused("storage", f"The search index failed: {error}. Have the person check the disk.") from None
+
+    def _disconnect(self) -> None:
+        if self._db:
+            self._db.close()
+        self._db, self.reached = None, 0
+
+
+@cache
+def index_of(app: App) -> Index:
+    return Index(app)

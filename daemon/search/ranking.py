@@ -1,0 +1,121 @@
+"""Which pieces answer a query best: BM25, over a bounded number of candidates.
+
+While the query's terms occur in few pieces, every piece with any of them is scored. Past that, the rare terms pick the
+candidates and the common ones only add to their scores. With no rare term, the newest candidates are scored, and so
+are those that hold all the terms.
+"""
+
+import sqlite3
+from collections.abc import Sequence
+from datetime import date
+from itertools import accumulate
+from typing import NamedTuple
+
+import msgspec
+
+from verdictd.daemon.journal.rows import last_seq
+from verdictd.daemon.search.pieces import Shelf
+
+_CANDIDATES_MAX = 1000
+_OCCURRENCES_MAX = 60_000
+"""To weigh a term, FTS5 counts every piece that holds it. Terms past this total say little, and are not weighed."""
+_TERMS_WEIGHED_MAX = 16
+_PIECES_PER_HIT = 40
+_TITLE_WEIGHT = 4
+_OWN_PROJECT_BOOST = 2
+
+
+class Scope(NamedTuple):
+    project: str | None = None
+    status: str | None = None
+    since: date | None = None
+    until: date | None = None
+    own_project: str | None = None
+
+
+class Match(NamedTuple):
+    seq: int
+    owner: str
+    field: str
+    score: float
+
+
+def matches(db: sqlite3.Connection, shelf: Shelf, terms: Sequence[str], scope: Scope, wanted: int) -> list[Match]:
+    """Best first, and of at least `wanted` owners if there are that many."""
+    newest = last_seq(db)
+    counts = {term: count for term in terms if (count := _frequency(db, shelf, term, newest))}
+    ranking = _Ranking(db, shelf, counts, scope, wanted)
+    found = ranking.run()
+    if ranking.was_cut and scope.own_project and not scope.project:
+        # The newest candidates may all be from other projects.
+        found += _Ranking(db, shelf, counts, scope._replace(project=scope.own_project), wanted).run()
+    best = {match.seq: match for match in sorted(found, key=lambda match: match.score)}
+    return sorted(best.values(), key=lambda match: (match.score, match.seq), reverse=True)
+
+
+def _frequency(db: sqlite3.Connection, shelf: Shelf, term: str, newest: int) -> int:
+    """How many pieces hold the term. For a common one, this is estimated from how far back its latest ones reach."""
+    latest = f"SELECT rowid FROM {shelf}_terms(?) ORDER BY rowid DESC LIMIT {_CANDIDATES_MAX}"
+    [(count, oldest)] = db.execute(f"SELECT count(*), min(rowid) FROM ({latest})", [_any([term])])
+    return int(count if count < _CANDIDATES_MAX else count * newest / (newest - oldest + 1))
+
+
+def _any(terms: Sequence[str]) -> str:
+    return "(" + " OR ".join(f'"{term}"' for term in terms) + ")"
+
+
+def _all(terms: Sequence[str]) -> str:
+    return " AND ".join(f'"{term}"' for term in terms)
+
+
+class _Ranking:
+    def __init__(self, db: sqlite3.Connection, shelf: Shelf, counts: dict[str, int], scope: Scope, wanted: int) -> None:
+        self._db, self._table, self._counts, self._scope, self._wanted = db, f"{shelf}_terms", counts, scope, wanted
+        self._found: list[Match] = []
+        self.was_cut = False
+
+    def run(self) -> list[Match]:
+        rest = sorted(self._counts, key=self._counts.__getitem__)[:_TERMS_WEIGHED_MAX]
+        weighed = self._within(rest, _OCCURRENCES_MAX)
+        while rest and len({match.owner for match in self._found}) < self._wanted:
+            leading = self._within(rest, _CANDIDATES_MAX) or rest[:1]
+            rest = rest[len(leading) :]
+            others = [term for term in rest if term in weighed]
+            if leading[0] not in weighed:
+                if not (rest and self._fetch(_all([*leading, *rest]), score="2e-9")):
+                    self._fetch(_any(leading), score="1e-9")
+            elif not (others and self._fetch(f"{_any(leading)} AND {_any(others)}")):
+                self._fetch(_any(leading))
+            elif len(others) > 1:
+                self._fetch(_all([*leading, *others]))
+        return self._found
+
+    def _within(self, terms: list[str], total_max: int) -> list[str]:
+        return terms[: sum(total <= total_max for total in accumulate(self._counts[term] for term in terms))]
+
+    def _fetch(self, expression: str, score: str | None = None) -> bool:
+        """Score the newest pieces in scope that match. True if there were more than that."""
+        table, scope = self._table, self._scope
+        conditions = {
+            "project = ?": scope.project,
+            "day >= ?": scope.since and scope.since.isoformat(),
+            "day <= ?": scope.until and scope.until.isoformat(),
+            "(SELECT status FROM tasks WHERE id = task_id) = ?": scope.status,
+        }
+        given = {condition: value for condition, value in conditions.items() if value}
+        score = score or f"-bm25({table}, {_TITLE_WEIGHT})"
+        # One row comes back, since each row of a result takes the interpreter's lock from the event loop.
+        [(count, best)] = self._db.execute(
+            f"""WITH candidates AS MATERIALIZED (
+                    SELECT seq, owner, field, {score} * iif(project = ?, {_OWN_PROJECT_BOOST}, 1) AS score
+                    FROM {table} CROSS JOIN pieces ON seq = {table}.rowid
+                    WHERE {" AND ".join([f"{table} MATCH ?", *given])}
+                    ORDER BY {table}.rowid DESC LIMIT {_CANDIDATES_MAX})
+                SELECT (SELECT count(*) FROM candidates), json_group_array(json_array(seq, owner, field, score))
+                FROM (SELECT * FROM candidates ORDER BY score DESC, seq DESC LIMIT ?)""",
+            [scope.own_project, expression, *given.values(), self._wanted * _PIECES_PER_HIT],
+        )
+        self._found += msgspec.json.decode(best, type=list[Match])
+        is_cut: bool = count == _CANDIDATES_MAX
+        self.was_cut |= is_cut
+        return is_cut
