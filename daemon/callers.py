@@ -3,6 +3,7 @@
 import hmac
 import os
 import secrets
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,13 +12,16 @@ from verdictd.protocol.identity import PERSON, Actor, Via, digest
 from verdictd.protocol.refusals import Refused
 from verdictd.protocol.registry import Registry
 
+TOKEN_PREFIX = "vd_"
+_POINTER_CHARS_MAX = 4096
+
 
 @dataclass
 class Caller:
     actor: Actor
     via: Via
     secret: str
-    """Its token or session. Lease ids are derived from it, and it is never stored."""
+    """Its token or session. Lease ids and new tokens are derived from it, and it is never stored."""
     cwd: str | None = None
 
 
@@ -40,19 +44,31 @@ class Doorkeeper:
         raise Refused("unauthorized", "That token is unknown. Correct VERDICTD_TOKEN, or unset it to act as an agent.")
 
     def require_unrevoked(self, caller: Caller) -> None:
-        token = self._registry.tokens.get(caller.actor.id)
-        if token and token.revoked_at:
+        if self._registry.is_revoked(caller.actor.id):
             raise Refused("unauthorized", "That token was revoked. Ask the person for a new one.")
 
 
-def new_token() -> str:
-    return f"vd_{secrets.token_urlsafe(32)}"
+def own_project(registry: Registry, cwd: str | None) -> str | None:
+    """The project that a caller works in: the one around its folder, or around the repository of its `git worktree`."""
+    if cwd is None:
+        return None
+    project = registry.project_containing(cwd) or registry.project_containing(_linked_git_dir(Path(cwd)))
+    return project.name if project else None
+
+
+def _linked_git_dir(folder: Path) -> str:
+    for top in (folder, *folder.parents):
+        with suppress(OSError, ValueError):
+            if (pointer := top / ".git").is_file():
+                with pointer.open(encoding="utf-8") as file:
+                    return os.path.normpath(top / file.readline(_POINTER_CHARS_MAX).removeprefix("gitdir:").strip())
+    return ""
 
 
 def _user_token(path: Path) -> str:
     if path.exists() and (token := read_text(path).strip()):
         return token
-    token = new_token()
+    token = TOKEN_PREFIX + secrets.token_urlsafe(32)
     with open(path, "w", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
         file.write(f"{token}\n")
         file.flush()

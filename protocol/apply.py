@@ -63,6 +63,7 @@ def _drafted(task: Task | None, event: ev.TaskDrafted, record: ev.Record) -> Tas
         created_at=record.at,
         created_by=record.actor,
         base_commit=event.base_commit,
+        recurring_id=event.recurring_id,
         **drafted,
     )
 
@@ -189,7 +190,13 @@ def _waits(task: Task, event: ev.WaitChanged, record: ev.Record) -> tuple[Wait, 
 
 
 def _review_owed(task: Task) -> _Changes:
-    return {"review": OwedReview(), "review_number": task.review_number + 1, "accept_state": "pending", "inbox": None}
+    return {
+        "review": OwedReview(),
+        "review_number": task.review_number + 1,
+        "reviewed_criteria_version": task.criteria_version,
+        "accept_state": "pending",
+        "inbox": None,
+    }
 
 
 def _lease_ended(task: Task, record: ev.Record) -> _Changes:

@@ -127,6 +127,7 @@ class Draft(Struct, frozen=True):
     request: DraftTask
     namesakes: tuple[str, ...] = ()
     """Stopped tasks of the project with the same slug or title, which the person has yet to answer."""
+    recurring_id: str | None = None
 
 
 class Amend(Struct, frozen=True):

@@ -1,10 +1,12 @@
 """A project's policy: what a task must bring, and how its work is checked and reviewed."""
 
+from datetime import datetime
 from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta, Struct
 
+from verdictd.protocol.identity import Actor
 from verdictd.protocol.refusals import Refused
 
 _Guidance = Annotated[str, Meta(max_length=4000)]
@@ -60,6 +62,8 @@ class PolicyInForce(Struct, frozen=True):
     source: Literal["project", "default", "lenient"]
     version: int
     """Counts the policies set in this journal; 0 is the built-in one."""
+    set_by: Actor | None = None
+    set_at: datetime | None = None
 
 
 def parse_policy(document: dict[str, Any]) -> Policy:

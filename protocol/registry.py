@@ -1,4 +1,4 @@
-"""The small state that belongs to no task: projects, policies and tokens."""
+"""The small state that belongs to no task: projects, policies, tokens and recurring tasks."""
 
 from datetime import datetime
 from pathlib import PurePosixPath
@@ -10,6 +10,7 @@ from verdictd.protocol import events as ev
 from verdictd.protocol.identity import Actor, require_person
 from verdictd.protocol.ids import check_name
 from verdictd.protocol.policy import LENIENT, PolicyInForce
+from verdictd.protocol.recurring import Recurring
 from verdictd.protocol.refusals import Refused
 
 _BUILT_IN_POLICY = PolicyInForce(LENIENT, "lenient", 0)
@@ -33,6 +34,7 @@ class Registry:
         self.projects: dict[str, Project] = {}
         self.tokens: dict[str, Token] = {}
         self.token_ids_by_digest: dict[str, str] = {}
+        self.recurring: dict[str, Recurring] = {}
         self._policies: dict[str | None, PolicyInForce] = {}
         self._policy_count = 0
 
@@ -43,13 +45,20 @@ class Registry:
             case ev.PolicySet():
                 self._policy_count += 1
                 self._policies[event.project] = PolicyInForce(
-                    event.policy, "project" if event.project else "default", self._policy_count
+                    event.policy, "project" if event.project else "default", self._policy_count, record.actor, record.at
                 )
             case ev.TokenCreated():
                 self.tokens[event.token_id] = Token(Actor(event.token_id, event.role, event.label), record.at)
                 self.token_ids_by_digest[event.token_digest] = event.token_id
             case ev.TokenRevoked():
                 self.tokens[event.token_id] = replace(self.tokens[event.token_id], revoked_at=record.at)
+            case ev.RecurringTaskSet():
+                self.recurring[event.recurring_id] = Recurring(event, record.actor, record.at)
+            case ev.RecurringTaskStopped():
+                del self.recurring[event.recurring_id]
+
+    def is_revoked(self, actor_id: str) -> bool:
+        return actor_id in self.tokens and self.tokens[actor_id].revoked_at is not None
 
     def project(self, name: str) -> Project:
         if name not in self.projects:

@@ -77,6 +77,7 @@ class Task(Struct, frozen=True, kw_only=True, omit_defaults=True):
     ai_eligible: bool = False
     priority: int = 2
     intent_task_id: str | None = None
+    recurring_id: str | None = None
 
     executor: str | None = None
     lease: Lease | None = None
@@ -100,6 +101,7 @@ class Task(Struct, frozen=True, kw_only=True, omit_defaults=True):
     review: OwedReview | None = None
     review_number: int = 0
     """Rises with each attempt at a review, so that the result of an earlier one changes nothing."""
+    reviewed_criteria_version: int = 0
     accept_state: AcceptState | None = None
     returns: int = 0
 
@@ -118,6 +120,10 @@ class Task(Struct, frozen=True, kw_only=True, omit_defaults=True):
     @property
     def is_closed(self) -> bool:
         return self.status in CLOSED
+
+    @property
+    def is_agent_created(self) -> bool:
+        return self.created_by.kind in ("agent", "reviewer")
 
     @property
     def is_ready(self) -> bool:

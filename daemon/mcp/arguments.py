@@ -17,6 +17,7 @@ _PATH_CHARS_MAX = 4096
 _CHARS_MAX = {
     "title": TITLE_CHARS_MAX,
     **dict.fromkeys(("executor", "outcome", "slug", "intent_task_id", "cloud_workspace_id", "label"), NAME_CHARS_MAX),
+    **dict.fromkeys(("ref", "cron", "time_zone"), NAME_CHARS_MAX),
     **dict.fromkeys(("task_id", "root_path", "workdir", "path", "paths", "base", "commit"), _PATH_CHARS_MAX),
 }
 """Arguments of these names are one short line in every tool. Any other text may be up to `TEXT_BYTES_MAX`."""

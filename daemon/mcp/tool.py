@@ -1,5 +1,6 @@
 """How a tool is defined: its function gives the name, its docstring the description, its request the schema."""
 
+import hmac
 import secrets
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
@@ -32,9 +33,10 @@ class Call:
     """Hints that go into further text blocks, so that the first always parses."""
 
     @cached_property
-    def nonce(self) -> str:
-        """Unique to this request, and the same when it is resent."""
-        return self.origin.key or secrets.token_hex()
+    def secret(self) -> str:
+        """Unique to this request. Derived rather than drawn, so a resend gets the same although it is never stored."""
+        nonce = self.origin.key or secrets.token_hex()
+        return hmac.new(self.caller.secret.encode(), nonce.encode(), "sha256").hexdigest()
 
     def task(self, task_id: str) -> Task:
         if task := self.app.journal.task(task_id):

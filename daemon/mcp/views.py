@@ -1,9 +1,12 @@
 """How tasks and events look to callers. Ids of callers and digests of secrets are never shown."""
 
+import sqlite3
 from typing import Any
 
 import msgspec
 
+from verdictd.daemon.journal.projections import releases
+from verdictd.daemon.mcp.replies import clip
 from verdictd.protocol.events import Record
 from verdictd.protocol.inbox import ADVICE
 from verdictd.protocol.task import Status, Task
@@ -47,9 +50,16 @@ def compact_task(task: Task) -> dict[str, Any]:
         view |= {"closed_by_kind": task.closed_by.kind, "closed_by_name": task.closed_by.name}
     if task.successor:
         view["successor"] = task.successor
+    if task.recurring_id:
+        view["recurring_id"] = task.recurring_id
     if task.is_imported:
         view["imported"] = True
     return view
+
+
+def task_with_shipment(db: sqlite3.Connection, task: Task) -> dict[str, Any]:
+    shipment = task.status is Status.ACCEPTED and releases.shipment(db, task.id)
+    return compact_task(task) | ({"shipped": shipment} if shipment else {})
 
 
 def event_head(record: Record) -> dict[str, Any]:
@@ -70,4 +80,10 @@ def event_payload(record: Record) -> dict[str, Any]:
         payload.pop(field, None)
     payload.get("lease", {}).pop("lease_digest", None)
     payload.get("author", {}).pop("id", None)
+    return payload
+
+
+def clipped_payload(record: Record, bytes_max: int, offset: int = 0) -> dict[str, Any]:
+    how = f"list_events with cursor={record.seq - 1}, limit=1"
+    payload: dict[str, Any] = clip(event_payload(record), bytes_max, how, offset)
     return payload

@@ -58,10 +58,11 @@ def _continue(decision: Decision, task: Task, command: cmd.Resolve) -> None:
         slug=task.slug,
         checks=task.checks,
         # It is the person's task now, so an agent could no longer take it as an agent's own.
-        ai_eligible=task.ai_eligible or not task.created_by.is_user,
+        ai_eligible=task.ai_eligible or task.is_agent_created,
         priority=task.priority,
         base=task.base,
         expects_change=task.expects_change,
+        recurring_id=task.recurring_id,
         text_by=task.text_by,
         checks_by=task.checks_by,
         # The old base keeps the stopped work in the diff, where it still has to pass.

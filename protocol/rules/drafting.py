@@ -16,13 +16,15 @@ from verdictd.protocol.transitions import require_transition, wrong_status
 def draft(decision: Decision, command: cmd.Draft) -> None:
     request = command.request
     decision.registry.project(request.project)
-    _check_criteria(request)
+    check_criteria(request)
     existing = decision.tasks[decision.task_id]
+    if existing and command.recurring_id:
+        raise Refused("task_exists", f"{existing.id} was drafted just now. Choose another id.")
     if existing:
         _check_redraft(decision, existing)
     fields = asdict(request)
     del fields["task_id"]
-    decision.emit(ev.TaskDrafted(**fields))
+    decision.emit(ev.TaskDrafted(**fields, recurring_id=command.recurring_id))
     decision.include(command.namesakes)
     for namesake in command.namesakes:
         add_link(decision, decision.task_id, namesake, "continues")
@@ -49,7 +51,7 @@ def amend(decision: Decision, command: cmd.Amend) -> None:
     task = decision.task
     if task.is_closed:
         raise wrong_status(task, "amended")
-    _check_criteria(command.request)
+    check_criteria(command.request)
     fields = asdict(command.request)
     del fields["task_id"]
     if all(value is None for value in fields.values()):
@@ -72,7 +74,7 @@ def drop(decision: Decision, command: cmd.DropTask) -> None:
     decision.emit(ev.Dropped(reason))
 
 
-def _check_criteria(request: cmd.DraftTask | cmd.AmendTask) -> None:
+def check_criteria(request: cmd.DraftTask | cmd.AmendTask) -> None:
     if request.title is not None:
         require_text("title", request.title)
     checks = request.checks or ()

@@ -36,9 +36,9 @@ def take(decision: Decision, command: cmd.Take) -> None:
 
 
 def _check_mandate(task: Task, actor: Actor, command: cmd.Take) -> None:
-    is_agents_own = task.created_by.kind != "user" and (not command.only_eligible or has_held(task, actor))
+    is_agents_own = task.is_agent_created and (not command.only_eligible or has_held(task, actor))
     if not (task.ai_eligible or is_agents_own):
-        step = "Ask the person to mark it so." if task.created_by.is_user else "Take it with delegate."
+        step = "Take it with delegate." if task.is_agent_created else "Ask the person to mark it so."
         raise Refused("not_eligible", f"{task.id} is not marked `ai_eligible`. {step}")
     if stopped := [wait.on_task_id for wait in task.waits if wait.kind == "continues"]:
         raise Refused(
@@ -48,15 +48,15 @@ def _check_mandate(task: Task, actor: Actor, command: cmd.Take) -> None:
 
 def renew(decision: Decision, command: cmd.RenewLease) -> None:
     task = _held_task(decision, "renewed")
-    require_latest_holder(task, decision.actor, command.lease_id)
+    require_latest_holder(decision, command.lease_id)
     expires_at = decision.now + timedelta(seconds=command.lease_seconds or task.lease_seconds)
     decision.emit(ev.LeaseRenewed(expires_at=expires_at, lease_seconds=command.lease_seconds))
 
 
 def release(decision: Decision, command: cmd.ReleaseTask) -> None:
-    task = _held_task(decision, "released")
+    _held_task(decision, "released")
     if not decision.actor.is_user:
-        require_latest_holder(task, decision.actor, command.lease_id)
+        require_latest_holder(decision, command.lease_id)
     decision.emit(ev.LeaseReleased(command.note))
 
 
@@ -90,8 +90,10 @@ def standing(task: Task, actor: Actor, lease_id: str | None) -> Literal["latest"
     return "latest" if task.holds[-1].lease_digest in leases else "earlier"
 
 
-def require_latest_holder(task: Task, actor: Actor, lease_id: str | None) -> None:
-    if standing(task, actor, lease_id) != "latest":
+def require_latest_holder(decision: Decision, lease_id: str | None) -> None:
+    task = decision.task
+    # A lease id dies with the token that it was granted to.
+    if standing(task, decision.actor, lease_id) != "latest" or decision.registry.is_revoked(task.holds[-1].actor_id):
         now = f"It is {_held_by(task.lease)}." if task.lease else "Nobody holds it: take it with delegate."
         raise Refused(
             "lease_held", f"You are not the latest holder of {task.id}. {now} A holder passes its `lease_id`."

@@ -21,7 +21,7 @@ def report(decision: Decision, command: cmd.Report) -> None:
     if _keep_if_late(decision, request.lease_id, request.report):
         return
     require_transition(task, ev.ReportSubmitted, "reported")
-    require_latest_holder(task, decision.actor, request.lease_id)
+    require_latest_holder(decision, request.lease_id)
     if command.pinned_from != task.updated_at:
         raise Refused(
             "busy", f"{task.id} changed while the work was being pinned. Read it with get_task, then report again."
@@ -50,7 +50,8 @@ def _require_change(task: Task, pin: Pin) -> None:
             "if you committed it before taking the task, pass an earlier `base`; "
             "if it cannot be done, call mark_failed.",
         )
-    if task.pin and task.pin.tree == pin.tree:
+    # Under criteria that the person has changed since, the returned work may be right as it is.
+    if task.pin and task.pin.tree == pin.tree and task.reviewed_criteria_version == task.criteria_version:
         raise Refused(
             "empty_change",
             "This is the same work that was returned. Fix the findings, or pass `dispute` to say why they are wrong.",
@@ -64,7 +65,7 @@ def give_up(decision: Decision, command: cmd.MarkFailed) -> None:
         return
     require_transition(task, ev.Failed, "marked as failed")
     if not is_user:
-        require_latest_holder(task, decision.actor, command.lease_id)
+        require_latest_holder(decision, command.lease_id)
     decision.emit(ev.Failed(command.reason))
     if not is_user:
         decision.emit(ev.PersonNeeded(reason="failed", detail=f"{decision.actor.name} gave up: {command.reason}"))

@@ -1,13 +1,14 @@
-"""Drafting, linking and dropping tasks."""
+"""Drafting, amending, linking and dropping tasks."""
 
 from typing import Any
 
 from verdictd.actors.ledger import Outcome
 from verdictd.daemon.journal.projections import artifacts, links, tasks
 from verdictd.daemon.mcp.replies import BODY_BYTES_MAX, leading
-from verdictd.daemon.mcp.tool import Call, writes
-from verdictd.daemon.review.pinning import resolve_revision
+from verdictd.daemon.mcp.tool import PERSON_ONLY, Call, writes
+from verdictd.daemon.review.pinning import repin_on, resolve_revision
 from verdictd.protocol import commands as cmd
+from verdictd.protocol.identity import require_person
 from verdictd.protocol.ids import new_task_id, slug_of
 from verdictd.protocol.refusals import Refused
 
@@ -19,7 +20,7 @@ async def draft_task(call: Call, request: cmd.DraftTask) -> Outcome:
     app = call.app
     project = app.registry.project(request.project)
     task_id = new_task_id(project.name, request.slug, request.task_id, app.ledger.clock.now().astimezone().date())
-    _require_artifact(call, project.name)
+    require_artifact(call, project.name)
     if request.base is not None:
         await resolve_revision(project, call.caller.cwd, request.base)
     slugs, title = {request.slug, slug_of(task_id)}, request.title.casefold().split()
@@ -33,7 +34,7 @@ async def draft_task(call: Call, request: cmd.DraftTask) -> Outcome:
     return await call.ask(task_id, cmd.Draft(request, namesakes))
 
 
-def _require_artifact(call: Call, project: str) -> None:
+def require_artifact(call: Call, project: str) -> None:
     policy = call.app.registry.policy(project).policy
     if template := policy.enforce.draft_requires_artifact:
         title = template.replace("{project}", project)
@@ -42,6 +43,20 @@ def _require_artifact(call: Call, project: str) -> None:
                 "policy",
                 f"The policy {policy.name!r} wants the artifact {title!r} first. Write it with record_artifact.",
             )
+
+
+@writes(shown_to=PERSON_ONLY)
+async def amend_task(call: Call, request: cmd.AmendTask) -> Outcome:
+    """Change an open task; what you leave out stays. New criteria raise `criteria_version`, and reported work is then
+    reviewed again at no cost in returns. `ai_eligible` and `priority` are not criteria."""
+    require_person(call.caller.actor, "amend a task")
+    task = call.task(request.task_id)
+    if request.base is None or task.is_closed:
+        return await call.ask(task.id, cmd.Amend(request))
+    project = call.app.registry.project(task.project)
+    base = await resolve_revision(project, task.workdir or call.caller.cwd, request.base)
+    pin = task.pin and await repin_on(call.app.home, project, task, task.pin, base)
+    return await call.ask(task.id, cmd.Amend(request, base, pin))
 
 
 @writes()

@@ -1,9 +1,9 @@
 """Taking a task, keeping it and giving it back."""
 
-import hmac
 from typing import Any
 
 from verdictd.actors.ledger import Outcome
+from verdictd.daemon.duties.revocations import end_leases
 from verdictd.daemon.journal.projections import tasks
 from verdictd.daemon.mcp.tool import Call, answer_with_task, writes
 from verdictd.daemon.review.pinning import starting_point
@@ -18,8 +18,7 @@ _LOST_THE_RACE = ("lease_held", "bad_transition", "blocked", "not_eligible")
 
 
 def _lease_id(call: Call) -> str:
-    """Derived rather than drawn, so that a resent request gets the same one although it is never stored."""
-    return hmac.new(call.caller.secret.encode(), call.nonce.encode(), "sha256").hexdigest()[:32]
+    return call.secret[:32]
 
 
 def _answer_with_lease(call: Call, outcome: Outcome) -> dict[str, Any]:
@@ -51,7 +50,11 @@ async def _take(call: Call, task: Task, options: cmd.LeaseOptions, executor: str
         is_workdir_named=is_named,
         base_commit=base_commit,
     )
-    return await call.ask(task.id, take)
+    outcome = await call.ask(task.id, take)
+    if call.app.registry.is_revoked(call.caller.actor.id):
+        await end_leases(call.app, call.caller.actor.id)  # It was revoked while this lease was on its way to the disk.
+        call.app.doorkeeper.require_unrevoked(call.caller)
+    return outcome
 
 
 @writes(answer=_answer_with_lease)

@@ -9,6 +9,7 @@ from verdictd.protocol.commands import Request
 from verdictd.protocol.events import PolicySet
 from verdictd.protocol.identity import require_person
 from verdictd.protocol.policy import parse_policy
+from verdictd.protocol.presets import PresetName, from_preset
 from verdictd.protocol.refusals import Refused
 
 _POLICY_BYTES_MAX = BODY_BYTES_MAX - 1000
@@ -19,7 +20,8 @@ class GetPolicy(Request, frozen=True):
 
 
 class SetPolicy(Request, frozen=True):
-    policy: dict[str, Any]
+    policy: dict[str, Any] | None = None
+    preset: PresetName | None = None
     project: str | None = None
 
 
@@ -28,7 +30,14 @@ async def get_policy(call: Call, request: GetPolicy) -> dict[str, Any]:
     """The project's rules: its guidance, its checks and its reviewers."""
     registry = call.app.registry
     in_force = registry.policy(registry.project(request.project).name)
-    return {"source": in_force.source, "policy": in_force.policy, "version": in_force.version, "warnings": []}
+    return {
+        "source": in_force.source,
+        "policy": in_force.policy,
+        "version": in_force.version,
+        "set_by": in_force.set_by and in_force.set_by.name,
+        "set_at": in_force.set_at,
+        "warnings": [],
+    }
 
 
 def _answer_with_scope(call: Call, outcome: Outcome) -> dict[str, Any]:
@@ -38,11 +47,17 @@ def _answer_with_scope(call: Call, outcome: Outcome) -> dict[str, Any]:
 
 @writes(answer=_answer_with_scope, shown_to=PERSON_ONLY)
 async def set_policy(call: Call, request: SetPolicy) -> Outcome:
-    """Replace a project's whole policy, or without `project`, the default one."""
+    """Replace a project's whole policy, or without `project`, the default one. A `preset` keeps the `review` table
+    that is in force, and the keys of `policy` are then laid over it."""
     require_person(call.caller.actor, "set a policy")
-    policy = parse_policy(request.policy)
-    if wire_size(policy) > _POLICY_BYTES_MAX:
-        raise Refused("too_large", f"A policy is at most {_POLICY_BYTES_MAX} bytes. Move long commands into scripts.")
     async with call.app.ledger.registry_turn() as registry:
         project = None if request.project is None else registry.project(request.project).name
+        if request.preset:
+            policy = from_preset(request.preset, registry.policy(project).policy.review, request.policy or {})
+        elif request.policy is not None:
+            policy = parse_policy(request.policy)
+        else:
+            raise Refused("invalid_argument", "Pass `policy`, `preset` or both. get_policy shows every key.")
+        if wire_size(policy) > _POLICY_BYTES_MAX:
+            raise Refused("too_large", f"A policy is at most {_POLICY_BYTES_MAX} bytes. Move commands into scripts.")
         return await call.app.ledger.record(PolicySet(policy=policy, project=project), call.origin, project=project)

@@ -9,9 +9,9 @@ from verdictd.daemon.journal.projections import artifacts, links, tasks
 from verdictd.daemon.journal.rows import select_records
 from verdictd.daemon.mcp.replies import BODY_BYTES_MAX, Offset, Paged, clip, excerpts, leading, page, wire_size
 from verdictd.daemon.mcp.tool import Call, reads
-from verdictd.daemon.mcp.views import compact_task, event_head, event_payload
+from verdictd.daemon.mcp.views import clipped_payload, event_head, task_with_shipment
 from verdictd.protocol.commands import AboutTask
-from verdictd.protocol.events import Record, ReportSubmitted
+from verdictd.protocol.events import Accepted, Dropped, Failed, Record, ReportSubmitted
 from verdictd.protocol.identity import ActorKind
 from verdictd.protocol.limits import PAGE_ITEMS_MAX, WAIT_S_MAX
 from verdictd.protocol.refusals import Refused
@@ -49,13 +49,15 @@ async def get_task(call: Call, request: GetTask) -> dict[str, Any]:
     task, db = call.task(request.task_id), call.app.journal.db
     own_artifacts = artifacts.newest_first(db, {"task_id": task.id}, PAGE_ITEMS_MAX)
     answer: dict[str, Any] = {
-        "task": compact_task(task),
+        "task": task_with_shipment(db, task) | _closing_comment(call, task),
         "links": {
             "outgoing": _side_list(links.outgoing(db, task.id), "to_task", "kind"),
             "incoming": _side_list(links.incoming(db, task.id), "from_task", "kind"),
         },
         "artifacts": _side_list(own_artifacts, "id", "kind", "title", "at")[::-1],
     }
+    if task.intent_task_id:
+        answer["intent"] = {"intent_task_id": task.intent_task_id, "state": None, "source": "offline"}
     if request.full:
         _add_texts(call, task, answer, request.offset)
     records = list(select_records(db, "WHERE task_id = ? ORDER BY seq DESC LIMIT ?", [task.id, PAGE_ITEMS_MAX + 1]))
@@ -64,6 +66,18 @@ async def get_task(call: Call, request: GetTask) -> dict[str, Any]:
     if len(answer["events"]) < len(records):
         answer["truncated"] = "Only the latest events are shown: list_events has them all."
     return answer
+
+
+def _closing_comment(call: Call, task: Task) -> dict[str, Any]:
+    """What was said with the acceptance, or why the task failed or was dropped."""
+    if not task.is_closed:
+        return {}
+    journal = call.app.journal
+    if task.status is Status.ACCEPTED:
+        comment = (accepted := journal.latest(task.id, Accepted)) and accepted.comment
+    else:
+        comment = (ended := journal.latest(task.id, Failed) or journal.latest(task.id, Dropped)) and ended.reason
+    return {"closing_comment": clip(comment, _SIDE_LIST_BYTES_MAX, "list_events has it")}
 
 
 def _side_list(rows: list[dict[str, Any]], *fields: str) -> list[dict[str, Any]]:
@@ -83,8 +97,7 @@ def _add_texts(call: Call, task: Task, answer: dict[str, Any], offset: int) -> N
 
 
 def _event(record: Record, payload_bytes_max: int, offset: int = 0) -> dict[str, Any]:
-    how = f"list_events with cursor={record.seq - 1}, limit=1"
-    return event_head(record) | {"payload": clip(event_payload(record), payload_bytes_max, how, offset)}
+    return event_head(record) | {"payload": clipped_payload(record, payload_bytes_max, offset)}
 
 
 @reads()
@@ -94,7 +107,7 @@ async def list_tasks(call: Call, request: ListTasks) -> dict[str, Any]:
         raise Refused("invalid_argument", "`cursor` must be the `next_cursor` of an earlier page.")
     equal = request.filters("status", "project", "ready", "ai_eligible", "accept_state", "created_by_kind")
     rows = tasks.newest_first(call.app.journal.db, equal, request.needs_user, request.cursor, request.size + 1)
-    return page(((cursor, compact_task(task)) for cursor, task in rows), request.size)
+    return page(((cursor, task_with_shipment(call.app.journal.db, task)) for cursor, task in rows), request.size)
 
 
 @reads()

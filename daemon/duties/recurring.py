@@ -1,0 +1,11 @@
+"""Keeps recurring tasks coming."""
+
+from functools import partial
+
+from verdictd.actors.scheduler import Scheduler
+from verdictd.daemon.app import App
+from verdictd.daemon.journal.projections.recurring import last_instance
+
+
+async def run(app: App) -> None:
+    await Scheduler(app.supervisor, partial(last_instance, app.journal.db)).run()

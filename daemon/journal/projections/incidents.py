@@ -1,0 +1,35 @@
+"""Incidents by id. Their texts stay in the events."""
+
+import sqlite3
+from collections.abc import Iterator, Mapping, Sequence
+
+from verdictd.daemon.journal.rows import select_records
+from verdictd.protocol.events import IncidentRecorded, Record
+from verdictd.protocol.task import Task
+
+TABLES = {
+    "incidents": [
+        """CREATE TABLE incidents (
+            id INTEGER PRIMARY KEY, seq INTEGER NOT NULL UNIQUE, task_id TEXT NOT NULL, project TEXT)""",
+        "CREATE INDEX incidents_by_project ON incidents (project)",
+        "CREATE INDEX incidents_by_task ON incidents (task_id)",
+    ]
+}
+
+
+def project(db: sqlite3.Connection, records: Sequence[Record], tasks: Sequence[Task]) -> None:
+    for record in records:
+        if isinstance(record.event, IncidentRecorded):
+            row = [record.seq, record.task_id, record.project]
+            db.execute("INSERT INTO incidents (seq, task_id, project) VALUES (?, ?, ?)", row)
+
+
+def newest_first(
+    db: sqlite3.Connection, equal: Mapping[str, object], limit: int, before_id: int | None = None
+) -> Iterator[tuple[int, Record]]:
+    """Incidents whose columns have the values in `equal`, each with its id."""
+    conditions = [f"{column} = ?" for column in equal] + ["id < ?"]
+    query = f"SELECT id, seq FROM incidents WHERE {' AND '.join(conditions)} ORDER BY id DESC LIMIT ?"
+    for incident_id, seq in db.execute(query, [*equal.values(), before_id or 2**62, limit]).fetchall():
+        [record] = select_records(db, "WHERE seq = ?", [seq])
+        yield incident_id, record

@@ -1,0 +1,62 @@
+"""Releases, and accepted work with the release that first shipped it. Only accepted work has a row to mark."""
+
+import sqlite3
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from verdictd.daemon.journal.rows import decode_task, select_records, to_time
+from verdictd.protocol.events import Accepted, Record, Released
+from verdictd.protocol.task import Task
+
+TABLES = {
+    "releases": [
+        "CREATE TABLE releases (seq INTEGER PRIMARY KEY, project TEXT NOT NULL, ref TEXT, at TEXT NOT NULL)",
+        "CREATE INDEX releases_by_project ON releases (project)",
+    ],
+    "accepted_work": [
+        """CREATE TABLE accepted_work (
+            seq INTEGER PRIMARY KEY, task_id TEXT NOT NULL UNIQUE, project TEXT, release_seq INTEGER)""",
+        "CREATE INDEX accepted_work_by_release ON accepted_work (release_seq)",
+        "CREATE INDEX accepted_work_by_project ON accepted_work (project, release_seq)",
+    ],
+}
+
+
+def project(db: sqlite3.Connection, records: Sequence[Record], tasks: Sequence[Task]) -> None:
+    for record in records:
+        if isinstance(event := record.event, Accepted):
+            db.execute("INSERT INTO accepted_work VALUES (?, ?, ?, NULL)", [record.seq, record.task_id, record.project])
+        elif isinstance(event, Released):
+            row = [record.seq, event.project, event.ref, to_time(record.at)]
+            db.execute("INSERT INTO releases VALUES (?, ?, ?, ?)", row)
+            db.executemany(
+                "UPDATE accepted_work SET release_seq = ? WHERE task_id = ? AND +release_seq IS NULL",
+                [(record.seq, item) for item in event.items],
+            )
+
+
+def newest_first(db: sqlite3.Connection, project: str | None, limit: int, before_seq: int | None) -> Iterator[Record]:
+    chosen = (
+        f"SELECT seq FROM releases WHERE {'project = ?3 AND' if project else ''} seq < ?1 ORDER BY seq DESC LIMIT ?2"
+    )
+    parameters = [before_seq or 2**62, limit, *([project] if project else [])]
+    return select_records(db, f"WHERE seq IN ({chosen}) ORDER BY seq DESC", parameters)
+
+
+def shipment(db: sqlite3.Connection, task_id: str) -> dict[str, Any] | None:
+    query = (
+        "SELECT release_seq, ref, at FROM accepted_work JOIN releases ON releases.seq = release_seq WHERE task_id = ?"
+    )
+    rows = db.execute(query, [task_id]).fetchall()
+    return dict(zip(("seq", "ref", "at"), rows[0], strict=True)) if rows else None
+
+
+def accepted_tasks(db: sqlite3.Connection, project: str | None, *, shipped: bool, limit: int) -> list[Task]:
+    """Accepted tasks that have been shipped, or have yet to be, latest first."""
+    conditions = ["release_seq > 0" if shipped else "release_seq IS NULL", *(["work.project = ?"] if project else [])]
+    rows = db.execute(
+        "SELECT state FROM accepted_work AS work CROSS JOIN tasks ON id = task_id "
+        f"WHERE {' AND '.join(conditions)} ORDER BY release_seq DESC, seq DESC LIMIT ?",
+        [project, limit] if project else [limit],
+    )
+    return [decode_task(state) for (state,) in rows]

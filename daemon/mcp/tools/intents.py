@@ -1,0 +1,54 @@
+"""A task as a mandate: what is wanted, from whom, and how far it has come."""
+
+from typing import Any
+
+from verdictd.daemon.mcp.replies import BODY_BYTES_MAX, Offset, clip, excerpts, wire_size
+from verdictd.daemon.mcp.tool import Call, reads
+from verdictd.protocol.commands import AboutTask
+from verdictd.protocol.task import Status, Task
+
+
+class IntentStatus(AboutTask, frozen=True):
+    offset: Offset = 0
+
+
+_STATES = {
+    Status.DRAFT: "proposed",
+    Status.DELEGATED: "in_progress",
+    Status.REWORK: "in_progress",
+    Status.REPORTED: "reported_unverified",
+    Status.ACCEPTED: "done",
+    Status.FAILED: "failed",
+    Status.DROPPED: "cancelled",
+}
+
+
+def _state(task: Task) -> str:
+    is_unverified = task.status is Status.ACCEPTED and task.accept_state != "accepted"
+    return "done_manual" if is_unverified else _STATES[task.status]
+
+
+@reads()
+async def intent_status(call: Call, request: IntentStatus) -> dict[str, Any]:
+    """A task's state, holder and current criteria, which the person may have changed."""
+    task = call.task(request.task_id)
+    answer = {
+        "task_id": task.id,
+        "state": _state(task),
+        "status": task.status,
+        "holder": task.lease and task.lease.holder.name,
+        "needs_user": task.needs_user and task.needs_user.reason,
+        "ai_eligible": task.ai_eligible,
+        "criteria_version": task.criteria_version,
+    }
+    criteria = {
+        "title": task.title,
+        "checks": clip(task.checks, 12_000, "list_events has them"),
+        "base": task.base,
+        "expects_change": task.expects_change,
+        "text_by": task.text_by,
+        "checks_by": task.checks_by,
+    }
+    room = BODY_BYTES_MAX - wire_size([answer, criteria])
+    text = excerpts({"task_text": call.app.journal.task_text(task.id)}, request.offset, room)
+    return answer | {"criteria": criteria | text}

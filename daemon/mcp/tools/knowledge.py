@@ -1,0 +1,87 @@
+"""Incidents and releases."""
+
+from typing import Annotated, Any
+
+from msgspec import Meta
+from msgspec.structs import asdict
+
+from verdictd.actors.ledger import Outcome
+from verdictd.daemon.callers import own_project
+from verdictd.daemon.journal.projections import incidents, releases
+from verdictd.daemon.mcp.replies import BODY_BYTES_MAX, Paged, page
+from verdictd.daemon.mcp.tool import Call, reads, writes
+from verdictd.daemon.mcp.views import clipped_payload
+from verdictd.protocol.commands import Request
+from verdictd.protocol.events import IncidentRecorded, Record, Released, ReleaseNote
+from verdictd.protocol.releases import decide_release
+from verdictd.protocol.rules.decision import require_text
+
+_PAYLOAD_BYTES_MAX = BODY_BYTES_MAX - 10_000
+
+
+class RecordIncident(Request, frozen=True):
+    description: str
+    lesson: str
+    task_id: str | None = None
+
+
+class ListIncidents(Paged, frozen=True, kw_only=True):
+    project: str | None = None
+    task_id: str | None = None
+
+
+class RecordRelease(Request, frozen=True):
+    project: str
+    items: tuple[str, ...]
+    ref: Annotated[str, Meta(description="tag or commit")] | None = None
+    summary: str | None = None
+    notes: tuple[ReleaseNote, ...] = ()
+
+
+class ListReleases(Paged, frozen=True, kw_only=True):
+    project: str | None = None
+
+
+def _view(record: Record) -> dict[str, Any]:
+    about = {"seq": record.seq, "task_id": record.task_id, "project": record.project, "at": record.at}
+    return about | {"recorded_by": record.actor.name} | clipped_payload(record, _PAYLOAD_BYTES_MAX)
+
+
+def _answer_with_record(call: Call, outcome: Outcome) -> dict[str, Any]:
+    return {"recorded": True} | _view(outcome.records[0])
+
+
+@writes(answer=_answer_with_record)
+async def record_incident(call: Call, request: RecordIncident) -> Outcome:
+    """Record what went wrong and its lesson, for later searches."""
+    registry = call.app.registry
+    event = IncidentRecorded(require_text("description", request.description), request.lesson)
+    prefix = (request.task_id or "").partition("/")[0]
+    project = prefix if prefix in registry.projects else own_project(registry, call.caller.cwd)
+    return await call.app.ledger.record(event, call.origin, project=project, task_id=request.task_id)
+
+
+@reads()
+async def list_incidents(call: Call, request: ListIncidents) -> dict[str, Any]:
+    """List incidents, newest first."""
+    equal = request.filters("project", "task_id")
+    rows = incidents.newest_first(call.app.journal.db, equal, request.size + 1, request.numeric_cursor)
+    return page(((number, {"id": number} | _view(record)) for number, record in rows), request.size)
+
+
+@writes(answer=_answer_with_record)
+async def record_release(call: Call, request: RecordRelease) -> Outcome:
+    """Record what went out. An item that is a task id marks it shipped, and must be ACCEPTED."""
+    app = call.app
+    project = app.registry.project(request.project).name
+    event = decide_release(Released(**asdict(request)), app.journal.task)
+    if strays := [item for item in event.items if item.startswith(f"{project}/") and not app.journal.task(item)]:
+        call.notices.append(f"These name no task, so they ship none: {', '.join(strays)[:300]}.")
+    return await app.ledger.record(event, call.origin, project=project)
+
+
+@reads()
+async def list_releases(call: Call, request: ListReleases) -> dict[str, Any]:
+    """List releases, newest first."""
+    records = releases.newest_first(call.app.journal.db, request.project, request.size + 1, request.numeric_cursor)
+    return page(((record.seq, _view(record)) for record in records), request.size)
