@@ -2,6 +2,9 @@
 
 from msgspec import Struct
 
+TOKENS_MAX = 10**12
+COST_USD_MAX = 10**9
+
 
 class Usage(Struct, frozen=True, kw_only=True, omit_defaults=True):
     total_tokens: int

@@ -1,0 +1,1 @@
+"""Token counts: reading them from what the agent CLIs print and store."""
