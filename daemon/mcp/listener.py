@@ -14,13 +14,14 @@ from mcp.server.runner import serve_dual_era_loop
 from msgspec import Meta, Struct
 
 from verdictd.daemon.app import App
-from verdictd.daemon.mcp.greeting import HELLO
+from verdictd.daemon.mcp.greeting import HELLO, version_mismatch
 from verdictd.daemon.mcp.server import Peer, build_server
 from verdictd.daemon.mcp.wire import Wire, error_line
 from verdictd.protocol.limits import CONNECTIONS_MAX, NAME_CHARS_MAX
 from verdictd.protocol.refusals import Refused
 
 _ACCEPT_RETRY_S = 0.1
+_LAST_ANSWERS_S_MAX = 1
 log = structlog.get_logger()
 
 
@@ -91,11 +92,17 @@ class SocketServer:
             wire.put_back(first)
         peer = self._admit(getattr(first, "params", None) if is_hello else None)
         with peer.attached():
-            await serve_dual_era_loop(self._server, wire, wire, lifespan_state=peer, init_options=self._options)
+            async with anyio.create_task_group() as group:
+                group.start_soon(peer.follow_guidance, peer.announce_tools, peer.guidance())
+                group.start_soon(_hang_up_when_revoked, peer, wire, group.cancel_scope)
+                await serve_dual_era_loop(self._server, wire, wire, lifespan_state=peer, init_options=self._options)
+                group.cancel_scope.cancel()
 
     def _admit(self, params: object) -> Peer:
         try:
             hello = msgspec.convert(params or {}, _Hello)
+            if mismatch := version_mismatch(hello.version):
+                raise Refused("invalid_argument", mismatch)
             caller = self._app.doorkeeper.admit(
                 token=hello.token, session=hello.session, name=hello.name or "", via=hello.via, cwd=hello.cwd
             )
@@ -104,3 +111,12 @@ class SocketServer:
         except Refused as refusal:
             return Peer(self._app, refusal)
         return Peer(self._app, caller)
+
+
+async def _hang_up_when_revoked(peer: Peer, wire: Wire, connection: anyio.CancelScope) -> None:
+    await peer.until_revoked()
+    # Every further call is refused by now. This lets out the answers under way, such as to the revocation itself.
+    with anyio.move_on_after(_LAST_ANSWERS_S_MAX):
+        await wire.wait_for_answers()
+    wire.is_hung_up = True
+    connection.cancel()

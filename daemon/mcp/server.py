@@ -1,21 +1,26 @@
 """The MCP server: the SDK speaks the protocol, and the toolbox does the work."""
 
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from typing import Any
 
+import anyio
 import mcp_types as types
 import msgspec
 from mcp import MCPError
 from mcp.server import Server, ServerRequestContext
+from mcp.server.session import ServerSession
+from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ToolsListChanged
 from msgspec.structs import replace
 
 from verdictd.daemon import __version__
 from verdictd.daemon.app import App
 from verdictd.daemon.callers import Caller
+from verdictd.daemon.mcp import prompts
+from verdictd.daemon.mcp.changes import registry_change
 from verdictd.daemon.mcp.greeting import REQUEST_KEY
-from verdictd.daemon.mcp.toolbox import call_tool, log_refusal, tools_for
-from verdictd.protocol.limits import NAME_CHARS_MAX
+from verdictd.daemon.mcp.toolbox import call_tool, guidance_for, log_refusal, tools_for
+from verdictd.protocol.limits import NAME_CHARS_MAX, SUBSCRIPTIONS_PER_CONNECTION_MAX
 from verdictd.protocol.refusals import Refused
 
 INSTRUCTIONS = """\
@@ -43,6 +48,9 @@ class Peer:
 
     def __init__(self, app: App, identity: Caller | Refused) -> None:
         self.app = app
+        self.subscriptions = 0
+        self.session: ServerSession | None = None
+        """Set by the handshake, in the era that has one."""
         self._identity = identity
 
     @contextmanager
@@ -62,24 +70,93 @@ class Peer:
             caller.actor = replace(caller.actor, name=(client and client.client_info.name[:NAME_CHARS_MAX]) or "agent")
         return caller
 
+    async def until_revoked(self) -> None:
+        """Returns when its token is revoked, which for most callers is never."""
+        caller, registry = self._identity, self.app.registry
+        if not (isinstance(caller, Caller) and caller.actor.id in registry.tokens):
+            return await anyio.sleep_forever()
+        while not registry.is_revoked(caller.actor.id):
+            await registry_change(self.app.feed)
+        return None
+
+    async def follow_guidance(self, announce: Callable[[], Awaitable[None]], known: dict[str, str]) -> None:
+        """Call `announce` whenever the descriptions of its tools change."""
+        while True:
+            if (current := self.guidance()) == known:
+                await registry_change(self.app.feed)
+            else:
+                known = current
+                await announce()
+
+    def guidance(self) -> dict[str, str]:
+        return guidance_for(self.app, self._identity) if isinstance(self._identity, Caller) else {}
+
+    async def announce_tools(self) -> None:
+        if self.session:
+            await self.session.send_tool_list_changed()
+
 
 Context = ServerRequestContext[Peer]
 
 
 def build_server() -> Server[Peer]:
     server: Server[Peer] = Server(
-        "verdictd", version=__version__, instructions=INSTRUCTIONS, on_list_tools=_list_tools, on_call_tool=_call_tool
+        "verdictd",
+        version=__version__,
+        instructions=INSTRUCTIONS,
+        on_list_tools=_list_tools,
+        on_call_tool=_call_tool,
+        on_list_prompts=_list_prompts,
+        on_get_prompt=_get_prompt,
+        on_subscriptions_listen=_listen,
     )
+    server.add_notification_handler("notifications/initialized", types.NotificationParams, _initialized)
     server.middleware.clear()  # Tracing, which nothing here exports, would cost each call time.
     return server
 
 
-async def _list_tools(context: Context, _: types.PaginatedRequestParams | None) -> types.ListToolsResult:
-    peer = context.lifespan_context
+def _admitted(context: Context) -> Caller:
     try:
-        return types.ListToolsResult.model_validate({"tools": tools_for(peer.app, peer.caller(context))})
+        return context.lifespan_context.caller(context)
     except Refused as refusal:
-        raise MCPError(types.INVALID_REQUEST, refusal.message, {"error": refusal.code}) from None
+        raise _protocol_error(refusal) from None
+
+
+def _protocol_error(refusal: Refused) -> MCPError:
+    return MCPError(types.INVALID_REQUEST, refusal.message, {"error": refusal.code})
+
+
+async def _initialized(context: Context, _: types.NotificationParams | None) -> None:
+    context.lifespan_context.session = context.session
+
+
+async def _listen(context: Context, params: types.SubscriptionsListenRequestParams) -> types.SubscriptionsListenResult:
+    """Each subscription has a bus of its own, since only callers in the changed project are told."""
+    peer, bus = context.lifespan_context, InMemorySubscriptionBus()
+    _admitted(context)
+    if peer.subscriptions >= SUBSCRIPTIONS_PER_CONNECTION_MAX:
+        raise _protocol_error(Refused("busy", "This connection has too many subscriptions. Cancel one."))
+    peer.subscriptions += 1
+    try:
+        async with anyio.create_task_group() as group:
+            group.start_soon(peer.follow_guidance, lambda: bus.publish(ToolsListChanged()), peer.guidance())
+            result = await ListenHandler(bus)(context, params)
+            group.cancel_scope.cancel()
+    finally:
+        peer.subscriptions -= 1
+    return result
+
+
+async def _list_prompts(context: Context, _: types.PaginatedRequestParams | None) -> types.ListPromptsResult:
+    return types.ListPromptsResult(prompts=prompts.list_prompts())
+
+
+async def _get_prompt(context: Context, params: types.GetPromptRequestParams) -> types.GetPromptResult:
+    return prompts.get_prompt(params.name, params.arguments or {})
+
+
+async def _list_tools(context: Context, _: types.PaginatedRequestParams | None) -> types.ListToolsResult:
+    return types.ListToolsResult.model_validate({"tools": tools_for(context.lifespan_context.app, _admitted(context))})
 
 
 async def _call_tool(context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:

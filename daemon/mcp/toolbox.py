@@ -6,7 +6,7 @@ from typing import Any
 import structlog
 
 from verdictd.daemon.app import App
-from verdictd.daemon.callers import Caller
+from verdictd.daemon.callers import Caller, own_project
 from verdictd.daemon.discovery import modules_in
 from verdictd.daemon.mcp.arguments import decode_arguments, schema_of
 from verdictd.daemon.mcp.tool import DEFINED, Call, Tool
@@ -23,9 +23,28 @@ def all_tools() -> dict[str, Tool]:
     return DEFINED
 
 
+def guidance_for(app: App, caller: Caller) -> dict[str, str]:
+    """What the policy of the caller's own project adds to descriptions, by tool."""
+    policy = app.registry.policy(own_project(app.registry, caller.cwd)).policy
+    guidance = policy.guidance
+    texts = {
+        "draft_task": guidance.draft,
+        "delegate": guidance.delegate,
+        "claim_task": guidance.delegate,
+        "submit_report": guidance.report,
+        "accept": guidance.accept,
+    }
+    return {name: f'\n\nPolicy "{policy.name}": {text}' for name, text in texts.items() if text.strip()}
+
+
 def tools_for(app: App, caller: Caller) -> list[dict[str, Any]]:
+    guidance = guidance_for(app, caller)
     return [
-        {"name": tool.name, "description": tool.description, "inputSchema": schema_of(tool.request_type)}
+        {
+            "name": tool.name,
+            "description": tool.description + guidance.get(tool.name, ""),
+            "inputSchema": schema_of(tool.request_type),
+        }
         | ({} if tool.answer else {"annotations": {"readOnlyHint": True}})
         for tool in all_tools().values()
         if caller.actor.kind in tool.shown_to
@@ -51,7 +70,9 @@ async def call_tool(
     call = Call(app, caller, origin, [] if notices is None else notices)
     request = decode_arguments(tool.request_type, arguments, call.notices)
     if tool.answer is None:
-        return await tool.run(call, request)
+        found = await tool.run(call, request)
+        app.doorkeeper.require_unrevoked(caller)  # A read can wait for most of a minute.
+        return found
     return tool.answer(call, await app.ledger.once(origin.key, lambda: tool.run(call, request)))
 
 

@@ -74,9 +74,11 @@ def _closing_comment(call: Call, task: Task) -> dict[str, Any]:
         return {}
     journal = call.app.journal
     if task.status is Status.ACCEPTED:
-        comment = (accepted := journal.latest(task.id, Accepted)) and accepted.comment
+        accepted = journal.latest(task.id, Accepted)
+        comment = accepted.comment if accepted else None
     else:
-        comment = (ended := journal.latest(task.id, Failed) or journal.latest(task.id, Dropped)) and ended.reason
+        ended = journal.latest(task.id, Failed) or journal.latest(task.id, Dropped)
+        comment = ended.reason if ended else None
     return {"closing_comment": clip(comment, _SIDE_LIST_BYTES_MAX, "list_events has it")}
 
 
