@@ -30,6 +30,7 @@ class ListTasks(Paged, frozen=True, kw_only=True):
     status: Status | None = None
     project: str | None = None
     ready: Annotated[bool, Meta(description="can be taken now")] | None = None
+    open: Annotated[bool, Meta(description="not closed")] | None = None
     needs_user: bool | None = None
     ai_eligible: bool | None = None
     accept_state: AcceptState | None = None
@@ -107,7 +108,7 @@ async def list_tasks(call: Call, request: ListTasks) -> dict[str, Any]:
     """List tasks, most recently updated first."""
     if request.cursor and not request.cursor.partition("~")[2].isdigit():
         raise Refused("invalid_argument", "`cursor` must be the `next_cursor` of an earlier page.")
-    equal = request.filters("status", "project", "ready", "ai_eligible", "accept_state", "created_by_kind")
+    equal = request.filters("status", "project", "open", "ready", "ai_eligible", "accept_state", "created_by_kind")
     rows = tasks.newest_first(call.app.journal.db, equal, request.needs_user, request.cursor, request.size + 1)
     return page(((cursor, task_with_shipment(call.app.journal.db, task)) for cursor, task in rows), request.size)
 
