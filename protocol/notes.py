@@ -34,6 +34,9 @@ def acceptance_note(task: Task, verdict: VerdictRecorded) -> ArtifactRecorded:
         _field("checks", checks or ["none ran"]),
     ]
     optional = {
+        "setup": [run.summary for run in gate.runs if run.source == "setup"] if gate else [],
+        "compared": list(gate.comparisons) if gate else [],
+        "red on the base": [failure.partition("\n")[0] for failure in gate.red_baseline] if gate else [],
         "flags": [f"{flag.id}: {flag.text}" for flag in gate.flags] if gate else [],
         "remarks": list(gate.remarks) if gate else [],
         "reviewer ran": [f"{each.reviewer}: {command}" for each in verdict.opinions for command in each.commands],

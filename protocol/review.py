@@ -4,6 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from verdictd.protocol.adr import Adr
 from verdictd.protocol.policy import Policy
 from verdictd.protocol.usage import Usage
 from verdictd.protocol.verdict import Verdict
@@ -27,12 +28,6 @@ class Pin(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """The earlier base, when upstream commits moved it."""
     withheld: tuple[str, ...] = ()
     """Untracked paths that were left out: nested repositories, and files that look like secrets."""
-
-
-class Adr(Struct, frozen=True, kw_only=True):
-    id: int
-    title: str
-    body: str
 
 
 class ReviewJob(Struct, frozen=True, kw_only=True):
@@ -65,6 +60,8 @@ class CheckRun(Struct, frozen=True, kw_only=True, omit_defaults=True):
     output: str = ""
     """The end of what it printed."""
     remark: str = ""
+    failures: tuple[str, ...] = ()
+    """The ids of the first tests that failed, as `known_failures` takes them."""
 
     @property
     def is_green(self) -> bool:
@@ -93,6 +90,8 @@ class Gate(Struct, frozen=True, kw_only=True, omit_defaults=True):
     red_baseline: tuple[str, ...] = ()
     """Failures that the base has too, beyond `known_failures`."""
     cannot_run: str | None = None
+    comparisons: tuple[str, ...] = ()
+    """The runs on the base and on mixtures of base and work, one a line."""
     remarks: tuple[str, ...] = ()
     """How the checks ran and what they could not tell, for the note."""
 

@@ -1,22 +1,37 @@
 """A fresh checkout of one commit, and running commands in it, confined."""
 
+import os
+import re
+import sys
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO, Literal
 
 from anyio import to_thread
+from msgspec.structs import replace
 
 from verdictd.daemon.config import Config
 from verdictd.daemon.home import Home
+from verdictd.daemon.review.environment import HidingStream, Secrets, bring_settings, registry_variables, shared_imports
+from verdictd.daemon.review.git import printable
+from verdictd.daemon.review.junit import Unreadable, read_results
 from verdictd.daemon.review.process import Child, Tail, clean_environment, run_child
-from verdictd.daemon.review.sandbox import Confinement, confine
+from verdictd.daemon.review.sandbox import STABLE_HOME, Confinement, confine, toolchain_managers
+from verdictd.daemon.review.services import with_services
 from verdictd.daemon.review.store import Store
+from verdictd.daemon.review.untrusted import UnsafePath, copy_new, find, refuse_links, stamp
+from verdictd.protocol.observation import Observation, observed, printed_count
 from verdictd.protocol.review import CheckRun, ReviewJob
 
-_OUTPUT_KEPT_BYTES = 4000
+_Source = Literal["setup", "project", "task"]
+_BIN_FOLDER = re.compile(r"""(?<![^\s"'=;&|(])(/[^\s"':;&|]*/bin)[/:]""")
+_OUTPUT_KEPT_CHARS = 4000
+_OUTPUT_COUNTED_BYTES = 1024 * 1024
 _LOGGED_BYTES_MAX = 1024 * 1024
+_LOG_BYTES_MAX = 8 * 1024 * 1024
 
 
 @dataclass(frozen=True)
@@ -34,62 +49,177 @@ class Run:
     def store(self) -> Store:
         return Store(self.home, self.job.project)
 
+    @cached_property
+    def own_trees(self) -> list[Path]:
+        """The tops of the person's work trees: the registered one, and the one that the work came from."""
+        root, subfolder = Path(self.job.root_path).resolve(), Path(self.job.pin.subfolder)
+        return list(dict.fromkeys([[root, *root.parents][len(subfolder.parts)], Path(self.job.pin.workdir).resolve()]))
+
+    @cached_property
+    def programs(self) -> list[Path]:
+        """The `bin` folders that the person's commands name in full, and the policy's PATH. No agent adds to these."""
+        job, policy = self.job, self.job.policy.review
+        commands = (*policy.setup, *policy.checks, *policy.services, *(job.checks if job.checks_by_person else ()))
+        named = [folder for command in commands for folder in _BIN_FOLDER.findall(command)]
+        return [Path(folder) for folder in (*named, *policy.env.get("PATH", "").split(os.pathsep)) if folder[:1] == "/"]
+
+    @cached_property
+    def shared_imports(self) -> list[Path]:
+        return shared_imports(self.own_trees, self.programs)
+
+    @cached_property
+    def ignored_files(self) -> dict[str, dict[Path, Path]]:
+        """For each glob of `copy`, what it matches, by its place in the project. The registered tree's copy wins."""
+        folders = [tree / self.job.pin.subfolder for tree in reversed(self.own_trees)]
+        return {
+            glob: {path.relative_to(folder): path for folder in folders for path in find(folder, glob)}
+            for glob in self.job.policy.review.copy
+        }
+
 
 class Checkout:
     def __init__(self, run: Run, name: str) -> None:
         self._run = run
+        self._secrets = Secrets(run.config.review.setup_env)
+        self._certificates: list[Path] = []
+        self._imports: list[str] = []
         self.folder = run.folder / name
+        """One mount in the sandbox, so that package managers can make hard links from HOME into the checkout."""
         self.top = self.folder / "checkout"
         self.project_folder = self.top / run.job.pin.subfolder
+        self.private_home = self.folder / "home"
+        self._slash_tmp = run.folder / f"{name}.tmp"
 
     @classmethod
     async def create(cls, run: Run, name: str, commit: str) -> "Checkout":
         checkout = cls(run, name)
-        await to_thread.run_sync(run.store.check_out, commit, run.job.pin.base, checkout.top)
-        for folder in (checkout.folder / "home", checkout.folder / "tmp", checkout.project_folder):
-            folder.mkdir(parents=True, exist_ok=True)
+        await to_thread.run_sync(checkout._make, commit)
         return checkout
+
+    def _make(self, commit: str) -> None:
+        run = self._run
+        run.store.check_out(commit, run.job.pin.base, self.top)
+        refuse_links(self.project_folder)
+        for folder in (self.private_home, self.folder / "tmp", self._slash_tmp, self.project_folder):
+            folder.mkdir(parents=True, exist_ok=True)
+        self._certificates = bring_settings(self.private_home, clean_environment() | registry_variables())
+        self._imports = [str(self.top / folder) for folder in run.shared_imports]
+
+    async def set_up(self) -> list[CheckRun]:
+        """Bring the files of `copy`, and run `setup` until a step fails."""
+        await to_thread.run_sync(self._bring_ignored_files)
+        steps: list[CheckRun] = []
+        for command in self._run.job.policy.review.setup:
+            step, _ = await self._timed(command, "setup", {})
+            if not step.is_green:
+                step = replace((await self._timed(command, "setup", {}))[0], remark="on the second try")
+            steps.append(step)
+            if not step.is_green:
+                break
+        return steps
+
+    async def check(self, command: str, source: _Source) -> Observation:
+        report = self._new_report()
+        before = await to_thread.run_sync(self._reports, report)
+        run, output = await self._timed(command, source, {"VERDICTD_JUNIT": str(report)})
+
+        def observe() -> Observation:
+            # A file that was there before the check is committed or stale, and says nothing about this run.
+            written = {path: each[0] for path, each in self._reports(report).items() if before.get(path) != each}
+            try:
+                tests = read_results(written, self._clean) if written else None
+            except Unreadable as error:
+                return Observation(run, None, printed_count(output), str(error))
+            return observed(run, tests, output)
+
+        return await to_thread.run_sync(observe)
 
     async def run_command(self, command: str, on_output: Callable[[bytes], None]) -> int | None:
         """Run it as a check would run: confined, with the policy's `env` and `services`. None at the time limit."""
-        return await self._execute(command, on_output, is_setup=False)
+        return await self._execute(command, on_output, {"VERDICTD_JUNIT": str(self._new_report())}, is_setup=False)
 
-    async def check(self, command: str, source: Literal["setup", "project", "task"]) -> CheckRun:
-        output, started = Tail(_OUTPUT_KEPT_BYTES), time.monotonic()
-        exit_code = await self._execute(command, output.write, is_setup=source == "setup")
-        seconds = round(time.monotonic() - started, 2)
-        return CheckRun(command=command, source=source, exit_code=exit_code, seconds=seconds, output=output.text)
+    def _bring_ignored_files(self) -> None:
+        for matches in self._run.ignored_files.values():
+            for place, source in matches.items():
+                copy_new(source, self.project_folder / place)
 
-    async def _execute(self, command: str, on_output: Callable[[bytes], None], *, is_setup: bool) -> int | None:
-        run = self._run
-        env = self._environment(run.config.review.setup_env if is_setup else ())
-        run.log.write(f"\n$ {command}  # {self.folder.name}\n".encode())
-        log_end = run.log.tell() + _LOGGED_BYTES_MAX
+    def _new_report(self) -> Path:
+        return self.folder / "tmp" / f"junit-{os.urandom(6).hex()}.xml"
+
+    def _reports(self, report: Path) -> dict[Path, tuple[str, object]]:
+        """Each result file with the prefix for its tests' ids, which tells packages apart, and its stamp."""
+        reports = dict.fromkeys(find(report.parent, report.name), "")
+        for glob in self._run.job.policy.review.junit:
+            for path in find(self.project_folder, glob):
+                folder = os.path.dirname(path.relative_to(self.project_folder))
+                reports[path] = f"{folder}::" if folder and "*" in os.path.dirname(glob) else ""
+        return {path: (prefix, stamp(path)) for path, prefix in reports.items()}
+
+    def _clean(self, text: str) -> str:
+        """Without secrets, and without the paths that differ from one checkout to the next."""
+        text = text.replace(f"{self.project_folder}/", "").replace(str(self.project_folder), ".")
+        return self._secrets.hide(printable(text).encode()).decode(errors="replace")
+
+    async def _timed(self, command: str, source: _Source, env: Mapping[str, str]) -> tuple[CheckRun, str]:
+        tail, started = Tail(_OUTPUT_COUNTED_BYTES), time.monotonic()
+        exit_code = await self._execute(command, tail.write, env, is_setup=source == "setup")
+        seconds, output = round(time.monotonic() - started, 2), self._clean(tail.text)
+        kept = output[-_OUTPUT_KEPT_CHARS:]
+        return CheckRun(command=command, source=source, exit_code=exit_code, seconds=seconds, output=kept), output
+
+    async def _execute(
+        self, command: str, on_output: Callable[[bytes], None], env: Mapping[str, str], *, is_setup: bool
+    ) -> int | None:
+        log, policy = self._run.log, self._run.job.policy.review
+        log.write(f"\n$ {command}  # {self.folder.name}\n".encode())
+        log_end = min(log.tell() + _LOGGED_BYTES_MAX, _LOG_BYTES_MAX)
 
         def take(chunk: bytes) -> None:
             on_output(chunk)
-            if run.log.tell() < log_end:
-                run.log.write(chunk)
+            if log.tell() < log_end:
+                log.write(chunk)
 
-        return await run_child(self._child(command, env, is_setup or run.job.policy.review.network), take)
+        script = command if is_setup else with_services(policy.services, command)
+        try:
+            child = self._child(script, self._environment(is_setup) | dict(env), is_setup or policy.network)
+        except UnsafePath as error:
+            take(os.fsencode(str(error)))
+            return 126
+        output = HidingStream(self._secrets, take)
+        exit_code = await run_child(child, output.write)
+        output.close()
+        return exit_code
 
-    def _environment(self, passed: tuple[str, ...]) -> dict[str, str]:
-        private = {"HOME": str(self.folder / "home"), "TMPDIR": str(self.folder / "tmp"), "CI": "true"}
-        return clean_environment(passed) | private | self._run.job.policy.review.env
+    def _environment(self, is_setup: bool) -> dict[str, str]:
+        config = self._run.config
+        env = registry_variables() | clean_environment(config.review.setup_env if is_setup else ())
+        env |= toolchain_managers() | {"HOME": str(self.private_home), "TMPDIR": str(self.folder / "tmp"), "CI": "true"}
+        if config.sandbox != "off" and sys.platform != "darwin":
+            env["CARGO_HOME"] = str(STABLE_HOME / ".cargo")  # cargo rebuilds a dependency whose source has moved.
+        env |= self._run.job.policy.review.env
+        if self._imports:
+            env["PYTHONPATH"] = os.pathsep.join(filter(None, [env.get("PYTHONPATH"), *self._imports]))
+        return env
 
-    def _child(self, command: str, env: Mapping[str, str], network: bool) -> Child:
-        run, argv = self._run, ["/bin/sh", "-c", command]
+    def _child(self, script: str, env: Mapping[str, str], network: bool) -> Child:
+        run = self._run
+        refuse_links(self.project_folder)
+        argv = ["/bin/sh", "-c", script]
         is_confined = run.config.sandbox != "off"
         if is_confined:
             home = run.home
             confinement = Confinement(
                 cwd=self.project_folder,
                 writable=[self.folder],
-                readable=[run.store.path / "objects"],
-                hidden=[home.root, home.socket, home.journal, Path(run.job.pin.workdir), Path(run.job.root_path)],
-                temp=self.folder / "tmp",
+                readable=[run.store.path / "objects", *self._certificates],
+                hidden=[home.root, home.socket, home.journal, *run.own_trees],
+                home=self.private_home,
+                temp=self._slash_tmp,
                 network=network,
+                programs=run.programs,
             )
             argv = confine(argv, confinement)
         timeout_s = run.config.review.check_timeout_s
-        return Child(argv, self.project_folder, env, run.folder, timeout_s, is_confined=is_confined)
+        # Only bubblewrap ends every descendant with the command.
+        ends_descendants = is_confined and sys.platform != "darwin"
+        return Child(argv, self.project_folder, env, run.folder, timeout_s, is_confined=ends_descendants)

@@ -1,85 +1,132 @@
-"""The gate: setup and checks, with no model and no tokens."""
+"""The gate: setup and checks, with no model and no tokens. The rules for what it sees are in protocol/comparison.py."""
 
 from collections.abc import Callable
 
+from anyio import to_thread
 from msgspec.structs import replace
 
 from verdictd.daemon.review.checkout import Checkout, Run
+from verdictd.daemon.review.trials import Trials
+from verdictd.daemon.review.untrusted import refuse_links
+from verdictd.protocol import comparison
+from verdictd.protocol.adr import replacement_flags
+from verdictd.protocol.comparison import listed, quote
+from verdictd.protocol.gate_files import definitions, may_run_tests
+from verdictd.protocol.observation import CANNOT_START, Observation
 from verdictd.protocol.review import CheckRun, Flag, Gate, Stage
-
-_CANNOT_START = (126, 127)
+from verdictd.protocol.tampering import tampering
 
 
 async def run_gate(run: Run, work: Checkout, on_stage: Callable[[Stage], None]) -> Gate:
-    policy, base = run.job.policy.review, _Base(run)
+    trials = await to_thread.run_sync(Trials, run, work)
     on_stage("setup")
-    runs = await _set_up(run, work)
-    if runs and not (failed := runs[-1]).is_green:
-        if failed.exit_code in _CANNOT_START or await base.checkout() is None:
-            return Gate(runs=tuple(runs), cannot_run=f"The setup does not work here. {_quote(failed)}")
-        return Gate(runs=tuple(runs), returns=(f"The setup works on the base, but {_quote(failed)}",))
-
+    steps = await trials.set_up_work()
+    if steps and not (failed := steps[-1]).is_green:
+        if failed.exit_code in CANNOT_START or not await trials.base_can_be_set_up():
+            return Gate(runs=tuple(steps), cannot_run=f"The setup does not work here. {quote(failed)}")
+        return Gate(runs=tuple(steps), returns=(f"The setup works on the base, but {quote(failed)}",))
     on_stage("checks")
-    returns, red_baseline, flags = [], [], []
-    if run.job.pin.moved_from:
-        flags.append(f"The base moved from {run.job.pin.moved_from[:12]} to upstream's {run.job.pin.base[:12]}.")
-    for command in dict.fromkeys((*policy.checks, *run.job.checks)):
-        check = await work.check(command, "task" if command in run.job.checks else "project")
-        if check.exit_code in _CANNOT_START:
-            return Gate(runs=(*runs, check), cannot_run=f"A check cannot start. {_quote(check)}")
-        if not check.is_green and (check := await work.check(command, check.source)).is_green:
-            check = replace(check, remark="on the second try")
-            flags.append(f"`{command}` failed, and passed when it was run again.")
-        runs.append(check)
-        if check.is_green:
-            continue
-        if check.source == "project" and await base.fails(command):
-            red_baseline.append(f"It fails on the base too: {_quote(check)}")
+    gate = await _Examination(run, work, trials, steps).result()
+    refuse_links(work.project_folder)  # Reviewers are sent there next.
+    return gate
+
+
+class _Examination:
+    def __init__(self, run: Run, work: Checkout, trials: Trials, steps: list[CheckRun]) -> None:
+        self._run, self._work, self._trials, self._runs = run, work, trials, steps
+        self._known_failures = run.job.policy.review.known_failures
+        self._returns: list[str] = []
+        self._red_baseline: list[str] = []
+        self._flags: list[str] = []
+        self._remarks: list[str] = []
+
+    async def result(self) -> Gate:
+        observations = []
+        for command in self._trials.commands:
+            seen = await self._check(command)
+            if seen.cannot_start:
+                return Gate(runs=tuple(self._runs), cannot_run=f"A check cannot start. {quote(seen.run)}")
+            if not seen.is_green:
+                await self._blame(seen)
+            observations.append(seen)
+        # Flags are for a reviewer, and returned work reaches none.
+        if not self._returns:
+            for seen in observations:
+                await self._compare(seen)
+            await to_thread.run_sync(self._read_the_change)
+        return Gate(
+            runs=tuple(self._runs),
+            returns=tuple(filter(None, self._returns)),
+            red_baseline=tuple(self._red_baseline),
+            flags=tuple(Flag(f"F{number}", text) for number, text in enumerate(filter(None, self._flags), 1)),
+            comparisons=tuple(self._trials.comparisons),
+            remarks=(*self._conditions(), *self._remarks) if self._runs else (),
+        )
+
+    async def _check(self, command: str) -> Observation:
+        seen = first = await self._work.check(command, "task" if command in self._run.job.checks else "project")
+        run = first.run
+        if comparison.needs_rerun(first, self._known_failures):
+            seen = await self._work.check(command, run.source)
+            self._flags.append(comparison.flakes(first, seen, self._known_failures))
+            run = replace(seen.run, remark="; ".join(filter(None, (seen.run.remark, "run twice"))))
+        self._runs.append(run)
+        return seen
+
+    async def _blame(self, seen: Observation) -> None:
+        if seen.run.source == "task":
+            self._returns.append(quote(seen.run))
+            return
+        blame = comparison.blame(seen, await self._on_base(seen), self._known_failures)
+        if blame.returned:
+            self._returns.append(blame.returned)
+        elif blame.red_baseline:
+            self._red_baseline.append(blame.red_baseline)
         else:
-            returns.append(_quote(check))
-    return Gate(
-        runs=tuple(runs),
-        returns=tuple(returns),
-        red_baseline=tuple(red_baseline),
-        flags=tuple(Flag(f"F{number}", text) for number, text in enumerate(flags, 1)),
-        remarks=_remarks(run) if runs else (),
-    )
+            self._flags.append(blame.flag)
+            self._remarks.append(f"`{seen.run.command}` fails only in known failures: {listed(seen.failures)}.")
 
+    async def _on_base(self, seen: Observation) -> Observation | None:
+        return await self._trials.on_base(seen.run.command) if self._trials.changes.every else seen
 
-class _Base:
-    """The base is checked out only when a failure has to be blamed."""
+    async def _compare(self, seen: Observation) -> None:
+        trials, changes, command = self._trials, self._trials.changes, seen.run.command
+        base = None
+        if seen.tests is not None or seen.unreadable or may_run_tests(command):
+            base = await self._on_base(seen)
+            self._flags += comparison.lost_tests(seen, base)
+            self._remarks += comparison.blind_spots(seen, base)
+        if changes.protected and (seen.is_green or seen.failures):
+            restored = await trials.with_base_tests(command)
+            redefined = definitions(command, self._run.job.pin.subfolder, changes.protected)
+            self._flags.append(
+                comparison.reliance_on_edits(seen, restored, base, changes.protected)
+                or comparison.redefinition(seen, restored, redefined)
+            )
+        adds_test_files = any(changes.every[path] == "A" for path in changes.tests)
+        if base and changes.tests and comparison.has_new_tests(seen, base, adds_test_files):
+            unfixed = seen if len(changes.tests) == len(changes.every) else await trials.with_base_source(command)
+            self._flags.append(comparison.idle_tests(seen, base, unfixed) if unfixed else "")
 
-    def __init__(self, run: Run) -> None:
-        self._run = run
-        self._checkout: Checkout | None = None
-        self._is_set_up = False
+    def _read_the_change(self) -> None:
+        pin, changes = self._run.job.pin, self._trials.changes
+        if self._trials.runs_tests:
+            self._flags += tampering(self._run.store.diff(pin.base, pin.commit), set(changes.source))
+            if rewritten := self._trials.rewritten_tests():
+                self._flags.append(f"Test files were changed while the setup or the checks ran: {listed(rewritten)}.")
+        if changes.instructions:
+            self._flags.append(f"The work changes instructions or settings for agents: {listed(changes.instructions)}.")
+        self._flags += replacement_flags(self._run.job.adrs)
+        if pin.moved_from:
+            self._flags.append(f"The base moved from {pin.moved_from[:12]} to upstream's {pin.base[:12]}.")
 
-    async def checkout(self) -> Checkout | None:
-        """None if the setup fails there."""
-        if self._checkout is None:
-            self._checkout = await Checkout.create(self._run, "base", self._run.job.pin.base)
-            self._is_set_up = all(step.is_green for step in await _set_up(self._run, self._checkout))
-        return self._checkout if self._is_set_up else None
-
-    async def fails(self, command: str) -> bool:
-        checkout = await self.checkout()
-        return checkout is None or not (await checkout.check(command, "project")).is_green
-
-
-async def _set_up(run: Run, checkout: Checkout) -> list[CheckRun]:
-    steps: list[CheckRun] = []
-    for command in run.job.policy.review.setup:
-        steps.append(await checkout.check(command, "setup"))
-        if not steps[-1].is_green:
-            break
-    return steps
-
-
-def _quote(check: CheckRun) -> str:
-    return f"{check.summary}\n{check.output.strip()}".strip()
-
-
-def _remarks(run: Run) -> tuple[str, ...]:
-    if run.config.sandbox == "off":
-        return ("The checks ran without a sandbox.",)
-    return ("The checks could reach the network.",) if run.job.policy.review.network else ()
+    def _conditions(self) -> list[str]:
+        run = self._run
+        remarks = [
+            f"`copy` names {glob}, which matches no file." for glob, found in run.ignored_files.items() if not found
+        ]
+        if run.config.sandbox == "off":
+            remarks.append("The checks ran without a sandbox.")
+        elif run.job.policy.review.network:
+            remarks.append("The checks could reach the network.")
+        return remarks

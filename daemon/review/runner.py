@@ -2,7 +2,8 @@
 
 import tempfile
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 import anyio
@@ -12,15 +13,21 @@ from msgspec.structs import replace
 
 from verdictd.daemon.config import Config
 from verdictd.daemon.home import Home
+from verdictd.daemon.review.caches import keep_newest
 from verdictd.daemon.review.checkout import Checkout, Run
 from verdictd.daemon.review.gate import run_gate
-from verdictd.daemon.review.git import GitError
+from verdictd.daemon.review.git import GitError, printable
 from verdictd.daemon.review.leftovers import remove_tree
 from verdictd.daemon.review.reviewers import NoReviewer, Reviewer, choose_reviewers
 from verdictd.daemon.review.sandbox import sandbox_problem
+from verdictd.daemon.review.store import Store
+from verdictd.daemon.review.untrusted import UnsafePath
+from verdictd.protocol.adr import bearing_on
 from verdictd.protocol.review import Gate, Opinion, ReviewJob, ReviewResult, Stage
 
 log = structlog.get_logger()
+
+_RUN_LOGS_MAX = 200
 
 
 class LocalRunner:
@@ -28,38 +35,56 @@ class LocalRunner:
         self._home = home
         self._config = config
         self._sandbox_works = False
+        self._cleaner = ThreadPoolExecutor(1, "cleaner")
 
     async def run(self, job: ReviewJob, on_stage: Callable[[Stage], None]) -> ReviewResult:
+        if job.adrs:
+            # A store that cannot be read fails again at the checkout, which says so.
+            with suppress(GitError):
+                store, pin = Store(self._home, job.project), job.pin
+                changed = await to_thread.run_sync(store.changed_files, pin.base, pin.commit)
+                job = replace(job, adrs=bearing_on(job.adrs, changed, pin.subfolder))
         async with self.open_run(job) as run:
             result = await self._review(run, on_stage)
         return replace(result, policy_version=job.policy_version)
+
+    async def run_checks(self, job: ReviewJob, on_stage: Callable[[Stage], None]) -> Gate:
+        """The gate alone, with no reviewer."""
+        async with self.open_run(job) as run:
+            return (await self._gate(run, on_stage))[0]
 
     @asynccontextmanager
     async def open_run(self, job: ReviewJob) -> AsyncIterator[Run]:
         home = self._home
         for folder in (home.runs, home.run_logs):
             folder.mkdir(exist_ok=True)
-        folder = Path(tempfile.mkdtemp(dir=home.runs, prefix=""))
+        folder = Path(tempfile.mkdtemp(dir=home.runs, prefix="")).resolve()
         try:
             with home.run_log(job.task_id).open("wb", buffering=0) as run_log:
                 yield Run(job, home, self._config(), folder, run_log)
         finally:
-            with anyio.CancelScope(shield=True):
-                await to_thread.run_sync(remove_tree, folder)
+            # Removing a checkout takes as long as making it, and the verdict need not wait for that.
+            self._cleaner.submit(_clean_up, home, folder.rename(folder.with_suffix(".done")))
 
-    async def _review(self, run: Run, on_stage: Callable[[Stage], None]) -> ReviewResult:
+    async def _gate(self, run: Run, on_stage: Callable[[Stage], None]) -> tuple[Gate, Checkout | None]:
         if run.config.sandbox != "off" and not self._sandbox_works:
             if problem := await to_thread.run_sync(sandbox_problem):
-                return ReviewResult(gate=Gate(cannot_run=problem))
+                return Gate(cannot_run=problem), None
             self._sandbox_works = True
         on_stage("checkout")
         try:
             work = await Checkout.create(run, "work", run.job.pin.commit)
             gate = await run_gate(run, work, on_stage)
         except GitError as error:
-            return ReviewResult(gate=Gate(cannot_run=f"The work cannot be checked out. {error}"))
+            return Gate(cannot_run=f"The work cannot be checked out. {error}"), None
+        except (UnsafePath, OSError) as error:
+            return Gate(cannot_run=printable(f"The checks cannot run. {error}")), None
         log.info("gate_finished", checks=len(gate.runs), returns=len(gate.returns), flags=len(gate.flags))
-        if gate.returns or gate.cannot_run:
+        return gate, work
+
+    async def _review(self, run: Run, on_stage: Callable[[Stage], None]) -> ReviewResult:
+        gate, work = await self._gate(run, on_stage)
+        if work is None or gate.returns or gate.cannot_run:
             return ReviewResult(gate=gate)
         try:
             panel = choose_reviewers(run)
@@ -67,6 +92,11 @@ class LocalRunner:
             return ReviewResult(gate=gate, no_reviewer=str(reason))
         on_stage("reviewer")
         return ReviewResult(gate=gate, opinions=await _hear(panel, run, work, gate))
+
+
+def _clean_up(home: Home, folder: Path) -> None:
+    remove_tree(folder)
+    keep_newest(home.run_logs, _RUN_LOGS_MAX)
 
 
 async def _hear(panel: list[Reviewer], run: Run, work: Checkout, gate: Gate) -> tuple[Opinion, ...]:

@@ -9,10 +9,30 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from verdictd.daemon.review.untrusted import refuse_links
+
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/opt", "/nix", "/sys", "/run/systemd/resolve")
-_SYSTEM_SECRETS = ("/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/gshadow-", "/etc/ssh")
-_TOOLCHAINS_IN_HOME = (".rustup", ".nvm", ".volta", ".asdf", ".local/share/uv", ".local/share/mise", ".local/pipx")
-_PREFIX_SIGNS = ("pyvenv.cfg", "versions", "lib/node_modules", "conda-meta", "libexec")
+_SYSTEM_SECRETS = ("/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/gshadow-", "/etc/ssh", "/etc/ssl/private")
+_TOOLCHAINS_IN_HOME = (
+    ".local/lib",
+    ".local/share/uv/python",
+    ".local/share/uv/tools",
+    ".local/pipx",
+    ".local/share/pipx",
+)
+_TOOLCHAIN_MANAGERS = {
+    "RUSTUP_HOME": ".rustup",
+    "PYENV_ROOT": ".pyenv",
+    "RBENV_ROOT": ".rbenv",
+    "NVM_DIR": ".nvm",
+    "VOLTA_HOME": ".volta",
+    "ASDF_DATA_DIR": ".asdf",
+    "MISE_DATA_DIR": ".local/share/mise",
+}
+_NOBODY = "65534"
+STABLE_HOME = Path("/verdictd-home")
+"""Under bubblewrap, a name for the private HOME that is the same in every run."""
+_PREFIX_SIGNS = ("pyvenv.cfg", "versions", "lib/node_modules", "lib/python3*", "conda-meta", "libexec", "pkg/tool")
 
 
 @dataclass(frozen=True)
@@ -22,8 +42,12 @@ class Confinement:
     readable: Sequence[Path]
     """Beyond the system and the toolchains. It wins over `hidden`."""
     hidden: Sequence[Path]
+    home: Path
     temp: Path
+    """Stands in for /tmp. Like each of `writable`, it must not lie in a folder that confined code can write."""
     network: bool
+    programs: Sequence[Path] = ()
+    """Folders of programs that are not on the daemon's PATH."""
 
 
 def sandbox_problem() -> str | None:
@@ -31,7 +55,7 @@ def sandbox_problem() -> str | None:
     if sys.platform == "darwin":
         program, probe, fix = "sandbox-exec", ["-p", "(version 1)(allow default)"], "It is part of macOS."
     else:
-        program, probe = "bwrap", ["--ro-bind", "/", "/", "--unshare-all", "--proc", "/proc"]
+        program, probe = "bwrap", ["--ro-bind", "/", "/", *_namespaces(), "--proc", "/proc"]
         fix = "Install the bubblewrap package, and allow it unprivileged user namespaces."
     way_out = 'Or set `sandbox = "off"` in config.toml, which runs authors\' code with all of your rights.'
     if shutil.which(program) is None:
@@ -48,10 +72,15 @@ def confine(argv: Sequence[str], confinement: Confinement) -> list[str]:
 
 def bubblewrap_options(confinement: Confinement) -> list[str]:
     """Only what is named exists inside, so other repositories, credentials and sockets need no hiding."""
-    options = ["--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL"]
+    options = [*_namespaces(), "--die-with-parent", "--new-session", "--cap-drop", "ALL"]
     options += ["--share-net"] if confinement.network else []
     options += ["--dev", "/dev", "--proc", "/proc", "--bind", str(confinement.temp), "/tmp"]
-    shown = [*map(Path, _SYSTEM), *toolchains(confinement.hidden)]
+    options += ["--symlink", str(confinement.home), str(STABLE_HOME)]
+    shown = [*map(Path, _SYSTEM), *toolchains(confinement)]
+    for path in (*shown, *confinement.readable, *confinement.writable):
+        # bubblewrap makes these mount points from outside, and would follow a link that an earlier command left.
+        if path.is_relative_to("/tmp"):
+            refuse_links(confinement.temp / path.relative_to("/tmp"))
     for path in shown:
         options += ["--ro-bind-try", str(path), str(path)]
     for path in (*map(Path, _SYSTEM_SECRETS), *confinement.hidden):
@@ -61,6 +90,11 @@ def bubblewrap_options(confinement: Confinement) -> list[str]:
         for path in paths:
             options += [flag, str(path), str(path)]
     return [*options, "--remount-ro", "/", "--chdir", str(confinement.cwd)]
+
+
+def _namespaces() -> list[str]:
+    # PostgreSQL and others refuse to run as root, and root with no capabilities confuses tar and npm.
+    return ["--unshare-all", *(["--unshare-user", "--uid", _NOBODY, "--gid", _NOBODY] if os.getuid() == 0 else [])]
 
 
 def seatbelt_profile(confinement: Confinement) -> str:
@@ -74,7 +108,7 @@ def seatbelt_profile(confinement: Confinement) -> str:
     rules = [
         "(version 1) (allow default) (deny file-write* network*)",
         f"(deny file-read-data {subpaths([Path.home(), *confinement.hidden])})",
-        f"(allow file-read-data {subpaths([*toolchains(confinement.hidden), *confinement.readable])} {writable})",
+        f"(allow file-read-data {subpaths([*toolchains(confinement), *confinement.readable])} {writable})",
         f'(allow file-write* (subpath "/dev") {writable})',
         f'(allow network* (remote ip "{hosts}:*") (remote unix-socket {writable}))',
         f'(allow network-bind network-inbound (local ip "localhost:*") (local unix-socket {writable}))',
@@ -84,18 +118,29 @@ def seatbelt_profile(confinement: Confinement) -> str:
     return "\n".join(rules)
 
 
-def toolchains(hidden: Sequence[Path]) -> list[Path]:
-    """The folders on PATH, each with the installation that it belongs to."""
+def toolchain_managers() -> dict[str, str]:
+    """The variables by which version managers find their installations, now that HOME is another folder."""
+    places = {name: os.environ.get(name) or str(Path.home() / usual) for name, usual in _TOOLCHAIN_MANAGERS.items()}
+    return {name: place for name, place in places.items() if os.path.isdir(place)}
+
+
+def toolchains(confinement: Confinement) -> list[Path]:
+    """The folders on PATH and those of `programs`, each with the installation that it belongs to."""
     home = Path.home()
-    folders = [home / name for name in _TOOLCHAINS_IN_HOME] + [Path(sys.base_prefix)]
-    for entry in map(Path, os.get_exec_path()):
-        is_installation = any((entry.parent / sign).exists() for sign in _PREFIX_SIGNS)
+    folders = [home / name for name in _TOOLCHAINS_IN_HOME] + [Path(sys.prefix), Path(sys.base_prefix)]
+    folders += map(Path, toolchain_managers().values())
+    entries = [*map(Path, os.get_exec_path()), *confinement.programs]
+    # A virtual environment's Python is a link to another installation.
+    entries += [(entry / "python").resolve().parent for entry in entries if os.path.islink(entry / "python")]
+    for entry in entries:
+        is_installation = any(any(entry.parent.glob(sign)) for sign in _PREFIX_SIGNS if os.path.isdir(entry))
         folders.append(entry.parent if is_installation and entry.parent not in (home, home / ".local") else entry)
     return [
         folder
         for folder in dict.fromkeys(folders)
         if folder.is_absolute()
-        and folder.is_dir()
-        and not home.is_relative_to(folder)
-        and not any(folder.is_relative_to(other) for other in (*map(Path, _SYSTEM), *hidden))
+        and os.path.isdir(folder)
+        and not (home.is_relative_to(folder) or folder == Path("/tmp"))
+        and not any(folder.resolve().is_relative_to(other) for other in confinement.hidden)
+        and not any(folder.is_relative_to(other) for other in _SYSTEM)
     ]

@@ -1,0 +1,140 @@
+"""The trees on which the gate runs checks: the work, the base, and mixtures of the two. Each is made only if needed."""
+
+import os
+from collections.abc import Sequence
+
+from anyio import to_thread
+
+from verdictd.daemon.review.caches import PACKAGE_FOLDERS, Results, Shelf, key_of
+from verdictd.daemon.review.checkout import Checkout, Run
+from verdictd.daemon.review.git import NO_USER_CONFIG, Git
+from verdictd.daemon.review.untrusted import is_direct, stamp
+from verdictd.protocol.gate_files import RUNNERS, TESTS, Changes, definitions, may_run_tests, sort_changes
+from verdictd.protocol.observation import Observation
+from verdictd.protocol.review import CheckRun
+from verdictd.protocol.tampering import CODE
+
+_LONG_AGO = (946_684_800, 946_684_800)
+
+
+class Trials:
+    """Making one blocks, as it asks git."""
+
+    def __init__(self, run: Run, work: Checkout) -> None:
+        job, policy = run.job, run.job.policy.review
+        self._run, self._work = run, work
+        self.commands = tuple(dict.fromkeys((*policy.checks, *job.checks)))
+        self.runs_tests = any(map(may_run_tests, self.commands))
+        changed = run.store.changed_files(job.pin.base, job.pin.commit)
+        self.changes: Changes = sort_changes(changed, job.pin.subfolder, policy, self.commands)
+        self.comparisons: list[str] = []
+        """What ran besides the work's own checks, for the note."""
+        is_needed = self.runs_tests or policy.setup or policy.keep
+        entries = run.store.git.fields("ls-tree", "-r", "-z", job.pin.base) if is_needed else []
+        self._base_files = {path: blob for blob, _, path in (entry.partition("\t") for entry in entries)}
+        self._checkouts: dict[str, Checkout | None] = {}
+        self._on_base: dict[str, Observation | None] = {}
+        self._test_stamps: dict[str, object] = {}
+
+        caches = run.home.caches.resolve() / job.project
+        copied = [(place, stamp(path)) for each in run.ignored_files.values() for place, path in each.items()]
+        how = (job.pin.subfolder, policy.setup, policy.env, run.config.review.setup_env, run.config.sandbox)
+        key = key_of(job.pin.base, how, policy.services, policy.network, policy.junit, copied, os.get_exec_path())
+        self._results = Results(caches / "results", key)
+        self._build = Shelf(caches / "builds" / key_of(key, policy.keep, policy.checks), policy.keep)
+        self._packages = Shelf(
+            caches / "packages" / key_of(how, self._setup_files()), PACKAGE_FOLDERS * bool(policy.setup)
+        )
+
+    async def set_up_work(self) -> list[CheckRun]:
+        # The base goes first when there is a cache to fill, since only it may.
+        if self.changes.every and (self._packages.is_missing or self._build.is_missing):
+            base = await self._checkout("base")
+            if base and self._build.is_missing:
+                for command in self._run.job.policy.review.checks or self.commands:
+                    await self.on_base(command, may_be_cached=False)
+                await to_thread.run_sync(self._build.fill_from, base.project_folder)
+        await to_thread.run_sync(self._seed, self._work)
+        if self.runs_tests:
+            self._test_stamps = await to_thread.run_sync(self._stamp_tests)
+        return await self._work.set_up()
+
+    async def base_can_be_set_up(self) -> bool:
+        return bool(self.changes.every) and await self._checkout("base") is not None
+
+    async def on_base(self, command: str, *, may_be_cached: bool = True) -> Observation | None:
+        """None, here and below, if the setup fails on that tree."""
+        if command not in self._on_base:
+            seen = await to_thread.run_sync(self._results.get, command) if may_be_cached else None
+            if seen:
+                self.comparisons.append(f"the base, from an earlier review: {seen.run.summary}")
+            else:
+                seen = await self._check(await self._checkout("base"), command, "the base")
+                if seen and seen.run.exit_code is not None and not seen.cannot_start:
+                    await to_thread.run_sync(self._results.put, seen)
+            self._on_base[command] = seen
+        return self._on_base[command]
+
+    async def with_base_tests(self, command: str) -> Observation | None:
+        """The work, with its protected files as the base has them."""
+        if len(self.changes.protected) == len(self.changes.every):
+            return await self.on_base(command)
+        checkout = await self._checkout("restored", self.changes.protected)
+        return await self._check(checkout, command, "the work with the base's tests and runner files")
+
+    async def with_base_source(self, command: str) -> Observation | None:
+        """The work's tests, with everything else as the base has it."""
+        checkout = await self._checkout("unfixed", sorted(self.changes.every.keys() - self.changes.tests))
+        return await self._check(checkout, command, "the base with the work's tests")
+
+    def rewritten_tests(self) -> list[str]:
+        """Test files that changed while the work was set up and checked."""
+        return [path for path, now in self._stamp_tests().items() if now != self._test_stamps[path]]
+
+    async def _check(self, checkout: Checkout | None, command: str, tree: str) -> Observation | None:
+        seen = await checkout.check(command, "project") if checkout else None
+        self.comparisons.append(f"{tree}: {seen.run.summary if seen else 'the setup fails'}")
+        return seen
+
+    async def _checkout(self, name: str, reverted: Sequence[str] = ()) -> Checkout | None:
+        """The base, or the work with some paths as the base has them."""
+        if name not in self._checkouts:
+            pin = self._run.job.pin
+            checkout = await Checkout.create(self._run, name, pin.commit if reverted else pin.base)
+            await to_thread.run_sync(self._revert, checkout, reverted)
+            await to_thread.run_sync(self._seed, checkout)
+            is_set_up = all(step.is_green for step in await checkout.set_up())
+            if is_set_up and not reverted:
+                await to_thread.run_sync(self._packages.fill_from, checkout.private_home)
+            self._checkouts[name] = checkout if is_set_up else None
+        return self._checkouts[name]
+
+    def _revert(self, checkout: Checkout, paths: Sequence[str]) -> None:
+        """No code of the author's has run in the checkout yet, so its git settings are still ours."""
+        git, options = Git(checkout.top, NO_USER_CONFIG), ("--pathspec-from-file=-", "--pathspec-file-nul")
+        added = [path for path in paths if self.changes.every[path] == "A"]
+        others = [path for path in paths if self.changes.every[path] != "A"]
+        for action, chosen in ((("rm", "--quiet", "--force"), added), (("checkout", self._run.job.pin.base), others)):
+            if chosen:
+                git.text(*action, *options, stdin="\0".join(chosen))
+
+    def _seed(self, checkout: Checkout) -> None:
+        self._packages.copy_to(checkout.private_home)
+        # What was built from a deleted file would outlive it.
+        if "D" not in self.changes.every.values() and self._build.copy_to(checkout.project_folder):
+            # Build tools go by file times: a changed file must be newer than the base's build, and the rest older.
+            for path in self._base_files.keys() | self.changes.every.keys():
+                if is_direct(file := checkout.top / path) and file.exists():
+                    os.utime(file, None if path in self.changes.every else _LONG_AGO)
+
+    def _setup_files(self) -> list[tuple[str, str]]:
+        """The base's files that decide what setup runs. Bases that differ in them share no packages."""
+        job = self._run.job
+        setup = job.policy.review.setup
+        scripts = {path for command in setup for path in definitions(command, job.pin.subfolder, self._base_files)}
+        return [each for each in self._base_files.items() if setup and (each[0] in RUNNERS or each[0] in scripts)]
+
+    def _stamp_tests(self) -> dict[str, object]:
+        top = self._work.top
+        paths = (path for path in (*self._base_files, *self.changes.tests) if CODE.fullmatch(path) and path in TESTS)
+        return {path: is_direct(top / path) and stamp(top / path) for path in paths}
