@@ -73,7 +73,8 @@ class Wire:
             refusal = Refused("unauthorized", "The hello is a connection's first line, and has no `id`. Connect again.")
             await self.refuse(getattr(message, "id", None), types.INVALID_REQUEST, refusal)
             raise anyio.EndOfStream
-        if isinstance(message, types.JSONRPCRequest):
+        # A subscription is never answered, and the server bounds those itself.
+        if isinstance(message, types.JSONRPCRequest) and message.method != "subscriptions/listen":
             self._unanswered[coerce_request_id(message.id)] += 1
         elif isinstance(message, types.JSONRPCNotification) and message.method == "notifications/cancelled":
             self._settle(as_request_id((message.params or {}).get("requestId")))
