@@ -37,7 +37,7 @@ class DraftTask(Request, frozen=True, kw_only=True):
     ai_eligible: Annotated[bool, Meta(description="offer it to claim_task")] = False
     priority: Priority = 2
     base: Annotated[str, Meta(description="git revision to compare with; default HEAD when first taken")] | None = None
-    expects_change: bool = True
+    expects_change: Annotated[bool, Meta(description="false if the work may leave the files as they are")] = True
     intent_task_id: str | None = None
 
 

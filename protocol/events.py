@@ -268,7 +268,7 @@ class UsageRecorded(Event, frozen=True, kw_only=True):
     source: Literal["subagent", "headless"]
     usage: Usage
     session_digest: str | None = None
-    """Records of one session replace each other, so that it counts once."""
+    """Names the session, and after a slash one run of it, so that logging it again adds only what is new."""
 
 
 class ProjectRegistered(RegistryEvent, frozen=True, kw_only=True):

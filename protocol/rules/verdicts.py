@@ -5,13 +5,14 @@ from datetime import timedelta
 from verdictd.protocol import commands as cmd
 from verdictd.protocol import events as ev
 from verdictd.protocol import limits
+from verdictd.protocol.identity import Actor
 from verdictd.protocol.judgement import Judged, Missed, Stopped, judge
 from verdictd.protocol.notes import acceptance_note
 from verdictd.protocol.refusals import Refused
 from verdictd.protocol.review import ReviewResult
 from verdictd.protocol.rules.decision import Decision, require_text
 from verdictd.protocol.rules.leases import has_held
-from verdictd.protocol.task import DONE_BY_USER, OwedReview
+from verdictd.protocol.task import DONE_BY_USER, OwedReview, Task
 from verdictd.protocol.transitions import require_transition
 from verdictd.protocol.verdict import Verdict
 
@@ -105,19 +106,24 @@ def _record(decision: Decision, judged: Judged, result: ReviewResult | None = No
     decision.emit(acceptance_note(task, recorded))
 
 
+def is_own_work(task: Task, actor: Actor) -> bool:
+    """Whether this is the person, and they reported the task."""
+    return actor.is_user and (actor.id in task.barred or bool(task.reported_by and task.reported_by.is_user))
+
+
 def accept(decision: Decision, command: cmd.Accept) -> None:
     task, actor = decision.task, decision.actor
     _require_judge(decision)
     require_transition(task, ev.Accepted, "accepted")
-    is_own_work = actor.is_user and (actor.id in task.barred or bool(task.reported_by and task.reported_by.is_user))
+    is_own = is_own_work(task, actor)
     is_done_by_user = command.outcome == DONE_BY_USER
-    if is_own_work and not is_done_by_user:
+    if is_own and not is_done_by_user:
         raise Refused(
             "self_acceptance",
             f"You reported {task.id} yourself. Call wait_for_task for its review, "
             f"or close it unreviewed with the outcome {DONE_BY_USER!r}.",
         )
-    if is_done_by_user and not is_own_work:
+    if is_done_by_user and not is_own:
         raise Refused(
             "invalid_argument", f"{DONE_BY_USER!r} is for work that the person reported. Leave `outcome` out."
         )

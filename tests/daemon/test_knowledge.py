@@ -7,7 +7,7 @@ import pytest
 from tests.support.project import refused
 from tests.support.raw import RawSocket
 from verdictd.daemon.journal.format import connect_read_only
-from verdictd.daemon.journal.projections.releases import accepted_tasks
+from verdictd.daemon.journal.projections.releases import verified_tasks
 
 
 def release(project, **fields):
@@ -28,7 +28,7 @@ def test_only_accepted_work_ships_and_the_first_release_counts(project):
     assert {task["task_id"]: "shipped" in task for task in listed} == {shipped: True, waiting: False}
     with closing(connect_read_only(project.daemon.home.journal)) as db:
         for is_shipped, task_id in [(True, shipped), (False, waiting)]:
-            assert [task.id for task in accepted_tasks(db, project.name, shipped=is_shipped, limit=9)] == [task_id]
+            assert [task.id for task in verified_tasks(db, project.name, shipped=is_shipped, limit=9)] == [task_id]
 
 
 def test_a_release_cannot_ship_a_task_in_advance(project):

@@ -12,7 +12,9 @@ def rules(project):
 
 def next_draft(project, after_seq):
     while True:
-        for event in project.person.call("list_events", project=project.name, cursor=str(after_seq), wait_s=30)["items"]:
+        for event in project.person.call("list_events", project=project.name, cursor=str(after_seq), wait_s=30)[
+            "items"
+        ]:
             after_seq = event["seq"]
             if event["type"] == "TaskDrafted":
                 return event

@@ -6,6 +6,7 @@ from typing import Any
 
 from verdictd.daemon.journal.rows import decode_task, select_records, to_time
 from verdictd.protocol.events import Accepted, Record, Released
+from verdictd.protocol.lanes import is_verified
 from verdictd.protocol.task import Task
 
 TABLES = {
@@ -15,9 +16,10 @@ TABLES = {
     ],
     "accepted_work": [
         """CREATE TABLE accepted_work (
-            seq INTEGER PRIMARY KEY, task_id TEXT NOT NULL UNIQUE, project TEXT, release_seq INTEGER)""",
-        "CREATE INDEX accepted_work_by_release ON accepted_work (release_seq)",
-        "CREATE INDEX accepted_work_by_project ON accepted_work (project, release_seq)",
+            seq INTEGER PRIMARY KEY, task_id TEXT NOT NULL UNIQUE, project TEXT, is_verified INTEGER NOT NULL,
+            release_seq INTEGER)""",
+        "CREATE INDEX accepted_work_by_release ON accepted_work (release_seq) WHERE is_verified",
+        "CREATE INDEX accepted_work_by_project ON accepted_work (project, release_seq) WHERE is_verified",
     ],
 }
 
@@ -25,7 +27,9 @@ TABLES = {
 def project(db: sqlite3.Connection, records: Sequence[Record], tasks: Sequence[Task]) -> None:
     for record in records:
         if isinstance(event := record.event, Accepted):
-            db.execute("INSERT INTO accepted_work VALUES (?, ?, ?, NULL)", [record.seq, record.task_id, record.project])
+            verified = any(is_verified(task) for task in tasks if task.id == record.task_id)
+            work = [record.seq, record.task_id, record.project, verified]
+            db.execute("INSERT INTO accepted_work VALUES (?, ?, ?, ?, NULL)", work)
         elif isinstance(event, Released):
             row = [record.seq, event.project, event.ref, to_time(record.at)]
             db.execute("INSERT INTO releases VALUES (?, ?, ?, ?)", row)
@@ -51,12 +55,22 @@ def shipment(db: sqlite3.Connection, task_id: str) -> dict[str, Any] | None:
     return dict(zip(("seq", "ref", "at"), rows[0], strict=True)) if rows else None
 
 
-def accepted_tasks(db: sqlite3.Connection, project: str | None, *, shipped: bool, limit: int) -> list[Task]:
-    """Accepted tasks that have been shipped, or have yet to be, latest first."""
-    conditions = ["release_seq > 0" if shipped else "release_seq IS NULL", *(["work.project = ?"] if project else [])]
-    rows = db.execute(
-        "SELECT state FROM accepted_work AS work CROSS JOIN tasks ON id = task_id "
-        f"WHERE {' AND '.join(conditions)} ORDER BY release_seq DESC, seq DESC LIMIT ?",
-        [project, limit] if project else [limit],
-    )
+def verified_tasks(
+    db: sqlite3.Connection, project: str | None, *, shipped: bool, limit: int, offset: int = 0
+) -> list[Task]:
+    """Verified tasks that have been shipped, or have yet to be, latest first."""
+    order = "ORDER BY release_seq DESC, seq DESC LIMIT :limit OFFSET :offset"
+    chosen = f"SELECT task_id {_verified(project, shipped)} {order}"
+    query = f"SELECT state FROM ({chosen}) CROSS JOIN tasks ON id = task_id"
+    rows = db.execute(query, {"project": project, "limit": limit, "offset": offset})
     return [decode_task(state) for (state,) in rows]
+
+
+def count_verified(db: sqlite3.Connection, project: str | None, *, shipped: bool, up_to: int) -> int:
+    query = f"SELECT count(*) FROM (SELECT 1 {_verified(project, shipped)} LIMIT :up_to)"
+    return int(db.execute(query, {"project": project, "up_to": up_to}).fetchall()[0][0])
+
+
+def _verified(project: str | None, shipped: bool) -> str:
+    release = "release_seq > 0" if shipped else "release_seq IS NULL"
+    return f"FROM accepted_work WHERE is_verified AND {release}{' AND project = :project' if project else ''}"

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import anyio
 from msgspec import Meta
 
-from verdictd.daemon.journal.projections import artifacts, links, tasks
+from verdictd.daemon.journal.projections import artifacts, links, tasks, usage
 from verdictd.daemon.journal.rows import select_records
 from verdictd.daemon.mcp.replies import BODY_BYTES_MAX, Offset, Paged, clip, excerpts, leading, page, wire_size
 from verdictd.daemon.mcp.tool import Call, reads
@@ -31,7 +31,7 @@ class ListTasks(Paged, frozen=True, kw_only=True):
     project: str | None = None
     ready: Annotated[bool, Meta(description="can be taken now")] | None = None
     open: Annotated[bool, Meta(description="not closed")] | None = None
-    needs_user: bool | None = None
+    needs_user: Annotated[bool, Meta(description="in the person's inbox")] | None = None
     ai_eligible: bool | None = None
     accept_state: AcceptState | None = None
     created_by_kind: ActorKind | None = None
@@ -59,6 +59,8 @@ async def get_task(call: Call, request: GetTask) -> dict[str, Any]:
     }
     if task.intent_task_id:
         answer["intent"] = {"intent_task_id": task.intent_task_id, "state": None, "source": "offline"}
+    if spent := usage.of_task(db, task.id):
+        answer["usage"] = spent
     if request.full:
         _add_texts(call, task, answer, request.offset)
     records = list(select_records(db, "WHERE task_id = ? ORDER BY seq DESC LIMIT ?", [task.id, PAGE_ITEMS_MAX + 1]))
