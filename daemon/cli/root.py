@@ -12,6 +12,21 @@ from verdictd.daemon.home import SetupError
 from verdictd.daemon.plaintext import visible
 from verdictd.protocol.refusals import Refused
 
+_SECTIONS = {
+    "Look": ("status", "list", "show", "log", "search", "stats", "board"),
+    "Give and do work": ("add", "amend", "link", "drop", "claim", "renew", "release", "report", "wait", "recurring"),
+    "Decide": ("inbox", "accept", "rework", "fail", "retry", "resolve", "adr"),
+    "Set up": ("init", "projects", "policy", "token", "install", "uninstall", "doctor", "completion", "demo"),
+    "Keep the journal": ("export", "import", "backup", "verify"),
+}
+_EXAMPLES = """\b
+Examples:
+  verdictd init                      set up the repository that you are in
+  verdictd add "Fix login" --ai      write a task for an agent to take
+  verdictd status                    see what is going on
+  verdictd show fix-login --diff     read a task, its verdicts and its work
+"""
+
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
@@ -23,11 +38,37 @@ class _Commands(click.Group):
             return command
         return None
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        try:
+            return super().resolve_command(ctx, args)
+        except click.NoSuchCommand as error:
+            raise click.NoSuchCommand(error.command_name, possibilities=_modules(), ctx=ctx) from None
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        commands = {name: self.get_command(ctx, name) for name in self.list_commands(ctx)}
+        width = max(map(len, commands))
+        rows = {
+            name: (name.ljust(width), command.get_short_help_str(formatter.width - width - 4))
+            for name, command in commands.items()
+            if command and not command.hidden
+        }
+        for title, names in (*_SECTIONS.items(), ("Plumbing", tuple(rows))):
+            with formatter.section(title):
+                formatter.write_dl([rows.pop(name) for name in names if name in rows] or [("", "")])
+
+    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        formatter.write_paragraph()
+        formatter.write_text(_EXAMPLES)
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
         except (SetupError, Refused) as error:
-            raise click.ClickException(visible(str(error))) from None
+            from verdictd.daemon.cli.advice import for_the_shell
+
+            raise click.ClickException(visible(for_the_shell(str(error)))) from None
 
 
 def _modules() -> dict[str, str]:

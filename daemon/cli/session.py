@@ -3,30 +3,41 @@
 import os
 import re
 import sys
+from typing import TYPE_CHECKING
 
 from verdictd.daemon.home import Home
 from verdictd.daemon.mcp.client import Client
 
-_AGENT_CLI = re.compile(
-    r"(?:^|/)(?:claude|claude-code|codex|gemini|gemini-cli|opencode|opencode-ai|cursor-agent|aider|copilot|goose|amp)"
-    r"(?:\.\w+)?$|/node_modules/@(?:anthropic-ai/claude-code|openai/codex|google/gemini-cli)"
+if TYPE_CHECKING:
+    import psutil
+
+_AGENT_CLI = (
+    r"(?:^|/)(claude|claude-code|codex|gemini|gemini-cli|opencode|opencode-ai|cursor-agent|aider|copilot|goose|amp)"
+    r"(?:\.\w+)?$|/node_modules/@(?:anthropic-ai/(claude)-code|openai/(codex)|google/(gemini)-cli)"
 )
 
 
-def connect() -> Client:
+def connect(*, lasting: bool = False) -> Client:
+    """With `lasting`, an agent is the same caller in each command that it runs, so it can report what it claimed."""
     home = Home.from_environment()
-    token = os.environ.get("VERDICTD_TOKEN")
+    token, session, name = os.environ.get("VERDICTD_TOKEN"), os.environ.get("VERDICTD_SESSION"), None
     if not token and _is_persons_terminal() and home.user_token.exists():
         token = home.user_token.read_text(encoding="utf-8-sig").strip()
-    return Client(home, token=token, session=os.environ.get("VERDICTD_SESSION"))
+    if lasting and not token:
+        name, owner = _agent_above() or (None, None)
+        session = session or _session_of(owner)
+    return Client(home, token=token, session=session, name=name)
 
 
 def _is_persons_terminal() -> bool:
     """A terminal is not enough, since some agents give their shell one."""
     # One of them may be a pipe, as in `verdictd list | less`.
-    if not (sys.stderr.isatty() and (sys.stdin.isatty() or sys.stdout.isatty())):
-        return False
-    import psutil  # Scripts never get this far, and need not load it.
+    return sys.stderr.isatty() and (sys.stdin.isatty() or sys.stdout.isatty()) and not _agent_above()
+
+
+def _agent_above() -> "tuple[str, psutil.Process] | None":
+    """The nearest agent CLI among this process's ancestors."""
+    import psutil  # Scripts that only read never get this far, and need not load it.
 
     for ancestor in psutil.Process().parents():
         try:
@@ -34,6 +45,18 @@ def _is_persons_terminal() -> bool:
             words = [ancestor.name(), *ancestor.cmdline()[:2]]
         except psutil.Error:
             continue
-        if any(_AGENT_CLI.search(word) for word in words):
-            return False
-    return True
+        for word in words:
+            if found := re.search(_AGENT_CLI, word):
+                return found[found.lastindex or 0], ancestor
+    return None
+
+
+def _session_of(agent: "psutil.Process | None") -> str | None:
+    """Lasts as long as the agent's process, or without one, the leader of this shell's session."""
+    import psutil
+
+    try:
+        owner = agent or psutil.Process(os.getsid(0))
+        return f"shell {owner.pid} {owner.create_time()}"
+    except psutil.Error:
+        return None

@@ -3,8 +3,8 @@ import sys
 
 import click
 
+from verdictd.daemon.cli.screen import print_json, say
 from verdictd.daemon.cli.session import connect
-from verdictd.daemon.plaintext import visible
 from verdictd.protocol.refusals import Refused
 
 
@@ -30,7 +30,7 @@ def command(tool: str, arguments: str) -> None:
             result, exit_code = client.call(tool, **given), 0
         except Refused as refusal:
             result, exit_code = {"error": refusal.code, "message": refusal.message}, 1
-    click.echo(visible(json.dumps(result, indent=2, ensure_ascii=False)))
+    print_json(result)
     for notice in client.notices:
-        click.echo(visible(notice), err=True)
+        say(notice, err=True)
     sys.exit(exit_code)

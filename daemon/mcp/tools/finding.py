@@ -37,13 +37,13 @@ class LogStart(Request, frozen=True):
 @reads(shown_to=UNLISTED)
 async def whereabouts(call: Call, request: Whereabouts) -> dict[str, Any]:
     """Who the caller is, and the project that it names, else the one whose work tree it is in, else null."""
-    registry, cwd = call.app.registry, call.caller.cwd
+    registry, cwd, actor = call.app.registry, call.caller.cwd, call.caller.actor
     project = registry.project(request.project) if request.project else None
     if project is None and cwd:
         project = registry.project_containing(cwd)
         if project is None and (twin := await to_thread.run_sync(_in_main_work_tree, cwd)):
             project = registry.project_containing(twin)
-    return {"project": project and project.name, "caller_kind": call.caller.actor.kind}
+    return {"project": project and project.name, "caller_kind": actor.kind, "caller_name": actor.name}
 
 
 def _in_main_work_tree(folder: str) -> str | None:

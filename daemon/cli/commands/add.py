@@ -1,0 +1,81 @@
+import itertools
+import re
+import unicodedata
+from pathlib import Path
+
+import click
+
+from verdictd.daemon.cli.desk import Desk, as_holder
+from verdictd.daemon.cli.inputs import edited, file_option, given_text
+from verdictd.protocol.refusals import Refused
+
+_SLUG_CHARS_MAX = 28
+
+
+@click.command("add")
+@click.argument("title")
+@click.argument("text", required=False)
+@file_option
+@click.option("-e", "--edit", is_flag=True, help="Write the text in your editor.")
+@click.option("-c", "--check", "checks", multiple=True, metavar="COMMAND", help="It must pass. Repeat for more.")
+@click.option("--ai", is_flag=True, help="Offer the task to agents.")
+@click.option("--priority", type=click.IntRange(0, 4), default=2, metavar="0-4", help="0 is taken first (2).")
+@click.option("--slug", help="Its short name. Default: made from the title.")
+@click.option("--base", metavar="REVISION", help="Compare the work with this. Default: HEAD when it is taken.")
+@click.option("--no-change", is_flag=True, help="The work need not change any file.")
+@as_holder
+def command(
+    desk: Desk,
+    title: str,
+    text: str | None,
+    file: Path | None,
+    edit: bool,
+    checks: tuple[str, ...],
+    ai: bool,
+    priority: int,
+    slug: str | None,
+    base: str | None,
+    no_change: bool,
+) -> None:
+    """Write down a task.
+
+    TEXT says what must become true, as criteria that a stranger can check. Without it, the title has to.
+
+    \b
+      verdictd add "Fix login" "An expired token gives 401, not 500." --ai
+      verdictd add "Add CSV export" -f spec.md -c "pytest tests/test_export.py"
+    """
+    project, text = desk.required_project(), given_text(text, file)
+    task = desk.call(
+        "draft_task",
+        project=project,
+        title=title,
+        task_text=(edited(text or "") if edit else text) or title,
+        slug=slug or _free_slug(desk, title),
+        checks=checks,
+        ai_eligible=ai,
+        priority=priority,
+        base=base,
+        expects_change=not no_change,
+    )
+    name = desk.typed(task["task_id"])
+    offer = (f"wait {name}", "wait for an agent's work") if ai else (f"amend {name} --ai", "offer it to agents")
+    desk.tell(task, [offer] * (ai or desk.is_person) + [(f"claim {name}", "take it yourself")])
+
+
+def _free_slug(desk: Desk, title: str) -> str:
+    """Drafting again under a slug replaces that draft, which only --slug may ask for."""
+    words = re.findall("[a-z0-9]+", unicodedata.normalize("NFKD", title).encode("ascii", "ignore").decode().lower())
+    stem = "-".join(words)
+    if len(stem) > _SLUG_CHARS_MAX:
+        stem = stem[: _SLUG_CHARS_MAX + 1].rsplit("-", 1)[0]
+    stem = stem or "task"
+    slugs = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
+    return next(slug for slug in slugs if not _is_taken(desk, slug))
+
+
+def _is_taken(desk: Desk, slug: str) -> bool:
+    try:
+        return bool(desk.find(slug))
+    except Refused as refusal:
+        return refusal.code != "not_found"

@@ -1,0 +1,52 @@
+import click
+
+from verdictd.daemon.cli import screen
+from verdictd.daemon.cli.advice import for_the_shell
+from verdictd.daemon.cli.desk import Desk, as_holder, task_names
+from verdictd.daemon.cli.inputs import Duration
+from verdictd.daemon.cli.screen import Span, say
+
+# Nothing stays connected to renew a lease, so it has to cover the work.
+_PERSON_LEASE_S = 24 * 3600
+_AGENT_LEASE_S = 3600
+
+
+@click.command("claim")
+@click.argument("task", required=False, shell_complete=task_names)
+@click.option("--for", "seconds", type=Duration(), help="Hold it this long. Default: 1d, or 1h for an agent.")
+@click.option("--executor", metavar="NAME", help="Who does the work, for the statistics.")
+@click.option("--workdir", metavar="FOLDER", help="Your git work tree, if not the current folder.")
+@as_holder
+def command(desk: Desk, task: str | None, seconds: int | None, executor: str | None, workdir: str | None) -> None:
+    """Take a task, before you edit.
+
+    Without TASK, it takes the best ready task that is offered to agents.
+
+    \b
+      verdictd claim
+      verdictd claim fix-login --for 3d
+    """
+    if seconds is None:
+        seconds = _PERSON_LEASE_S if desk.is_person else _AGENT_LEASE_S
+    lease = {"lease_seconds": seconds, "auto_renew": False, "workdir": workdir}
+    if task:
+        taken = desk.call("delegate", task_id=desk.find(task), executor=executor or desk.caller_name, **lease)
+    else:
+        taken = desk.call("claim_task", project=desk.required_project(), executor=executor, **lease)
+    criteria = desk.task_in_full(taken["task_id"])["task"]
+    desk.tell(taken | {"task_text": criteria["task_text"], "checks": criteria["checks"]}, [])
+    if desk.as_json:
+        return
+    screen.heading(screen.one_line(taken["title"]))
+    screen.prose(criteria["task_text"])
+    for check in criteria["checks"]:
+        screen.prose(check, lead=Span("$ ", "faint"))
+    say()
+    if "warning" in taken:
+        screen.prose(for_the_shell(taken["warning"]), "warning")
+    proof = "" if desk.is_person else f" --lease-id {taken['lease_id']}"
+    name = desk.typed(taken["task_id"])
+    screen.hints(
+        (f'report {name} "WHAT YOU DID" --wait{proof}', "hand in the work"),
+        (f'fail {name} "REASON"{proof}', "if it cannot be done"),
+    )

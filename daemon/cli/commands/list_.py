@@ -1,0 +1,50 @@
+import click
+
+from verdictd.daemon.cli.desk import Desk, all_option, at_desk
+from verdictd.daemon.cli.screen import Span, is_terminal, say
+from verdictd.daemon.cli.wording import task_table
+
+_STATUSES = ("DRAFT", "DELEGATED", "REPORTED", "REWORK", "ACCEPTED", "FAILED", "DROPPED")
+
+
+@click.command("list")
+@click.option("-o", "--open", "is_open", is_flag=True, help="Only tasks that are not closed.")
+@click.option("-s", "--status", type=click.Choice(_STATUSES, case_sensitive=False), help="Only this status.")
+@click.option("--ready", is_flag=True, help="Only tasks that can be taken now.")
+@click.option("--verified", is_flag=True, help="Only work that was reviewed and accepted.")
+@click.option("--ai/--no-ai", default=None, help="Only tasks that are, or are not, offered to agents.")
+@click.option("--by", type=click.Choice(["user", "agent"]), help="Only tasks that this kind of caller wrote.")
+@click.option("-n", "--limit", type=click.IntRange(1), default=30, metavar="N", help="At most this many (30).")
+@all_option
+@at_desk
+def command(
+    desk: Desk,
+    is_open: bool,
+    status: str | None,
+    ready: bool,
+    verified: bool,
+    ai: bool | None,
+    by: str | None,
+    limit: int,
+    everywhere: bool,
+) -> None:
+    """List tasks, most recently changed first.
+
+    \b
+      verdictd list --open
+      verdictd list --status reported --all
+      verdictd list --verified --json | jq -r '.items[].title'
+    """
+    filters = {"open": is_open or None, "status": status, "ready": ready or None, "ai_eligible": ai}
+    filters |= {"accept_state": "accepted" if verified else None, "created_by_kind": by}
+    given = {name: value for name, value in filters.items() if value is not None}
+    found = list(desk.items("list_tasks", limit + 1, project=None if everywhere else desk.project, **given))
+    tasks, has_more = found[:limit], len(found) > limit
+    if desk.gave_json({"items": tasks, "has_more": has_more}):
+        return
+    if tasks:
+        task_table(tasks, desk.project)
+    elif is_terminal():
+        say("No task matches." if given else 'No tasks yet. Write one with `verdictd add "TITLE"`.')
+    if has_more:
+        say(Span(f"There are more than these {limit}: raise --limit.", "faint"), err=True)

@@ -1,0 +1,21 @@
+import click
+
+from verdictd.daemon.cli.desk import Desk, at_desk
+from verdictd.daemon.cli.screen import Span, is_terminal, say, table
+
+
+@click.command("projects")
+@at_desk
+def command(desk: Desk) -> None:
+    """List the registered projects.
+
+    \b
+      verdictd projects
+    """
+    projects = list(desk.items("list_projects"))
+    if desk.gave_json({"items": projects}):
+        return
+    if projects:
+        table(["PROJECT", "ROOT"], [[Span(each["name"], "command"), each["root_path"]] for each in projects])
+    elif is_terminal():
+        say("No projects yet. Run `verdictd init` in a repository.")

@@ -1,0 +1,18 @@
+import click
+
+from verdictd.daemon.cli.desk import Desk, as_holder, lease_option, task_argument
+from verdictd.daemon.cli.inputs import Duration
+
+
+@click.command("renew")
+@task_argument
+@click.option("--for", "seconds", type=Duration(), help="From now. Default: as long as it was claimed for.")
+@lease_option
+@as_holder
+def command(desk: Desk, task: str, seconds: int | None, lease_id: str | None) -> None:
+    """Keep a task that you hold for longer.
+
+    \b
+      verdictd renew fix-login --for 2d
+    """
+    desk.tell(desk.call("renew_lease", task_id=desk.find(task), lease_seconds=seconds, lease_id=lease_id))

@@ -1,0 +1,17 @@
+import click
+
+from verdictd.daemon.cli.desk import Desk, at_desk, task_argument
+
+
+@click.command("retry")
+@task_argument
+@at_desk
+def command(desk: Desk, task: str) -> None:
+    """Have reported work reviewed again.
+
+    The policy applies as it is now, and it costs no return.
+
+    \b
+      verdictd retry fix-login && verdictd wait fix-login
+    """
+    desk.tell(desk.call("retry_review", task_id=desk.find(task)))

@@ -1,0 +1,94 @@
+import click
+
+from verdictd.daemon.cli import screen
+from verdictd.daemon.cli.desk import Desk, all_option, at_desk
+from verdictd.daemon.cli.screen import Span, say
+from verdictd.daemon.cli.wording import Json, age, counted, task_table
+from verdictd.protocol.refusals import Refused
+
+_TASKS_SHOWN_MAX = 8
+_FILES_SHOWN_MAX = 15
+_CHANGES = {"A": Span("added", "good"), "D": Span("deleted", "bad")}
+
+
+@click.command("status")
+@all_option
+@at_desk
+def command(desk: Desk, everywhere: bool) -> None:
+    """Show what needs you, what is under way, and this work tree.
+
+    It also says whether the work tree still equals the last accepted work, and which files have changed since.
+
+    \b
+      verdictd status
+      verdictd status --json | jq .work_tree.files
+    """
+    project = None if everywhere else desk.project
+
+    def tasks(**filters: object) -> list[Json]:
+        return list(desk.items("list_tasks", _TASKS_SHOWN_MAX, project=project, **filters))
+
+    counts = desk.call("count_tasks", project=project)
+    inbox, ready = tasks(needs_user=True), tasks(status="DRAFT", needs_user=False)
+    under_way = [task for status in ("REPORTED", "REWORK", "DELEGATED") for task in tasks(status=status, needs_user=False)]
+    drift = _drift(desk, project) if project else None
+    lists = {"inbox": inbox, "under_way": under_way, "drafts": ready}
+    if desk.gave_json({"project": project, "counts": counts, **lists, "work_tree": drift}):
+        return
+    screen.prose(_summary(counts), indent=0, lead=Span(f"{project or 'All projects'}  ", "strong"))
+    for title, shown, more in (
+        ("Needs you", inbox, "verdictd inbox"),
+        ("Under way", under_way, ""),
+        ("Drafts", ready, "verdictd list --status draft" * (counts["by_status"]["DRAFT"] > _TASKS_SHOWN_MAX)),
+    ):
+        if shown:
+            screen.heading(title, more)
+            task_table(shown, desk.project, headed=False)
+    if drift:
+        screen.heading("Work tree")
+        _print_drift(desk, drift)
+    if not desk.is_person and screen.is_terminal():
+        say(Span("\nThis shell acts as an agent, not as the person.", "faint"))
+
+
+def _drift(desk: Desk, project: str) -> Json:
+    """A repository that cannot be read should not hide the rest."""
+    try:
+        return dict(desk.call("work_tree_drift", project=project))
+    except Refused as refusal:
+        return {"task_id": None, "problem": refusal.message}
+
+
+def _summary(counts: Json) -> str:
+    statuses = counts["by_status"]
+    parts = {
+        "accepted": counts["verified"],
+        "closed unreviewed": counts["unreviewed"],
+        "reported": statuses["REPORTED"],
+        "returned": statuses["REWORK"],
+        "taken": statuses["DELEGATED"],
+        "in draft": statuses["DRAFT"],
+        "failed": statuses["FAILED"],
+        "dropped": statuses["DROPPED"],
+    }
+    told = [f"{number:,} {words}" for words, number in parts.items() if number]
+    return ", ".join(told) or 'No tasks yet. Write one with `verdictd add "TITLE"`.'
+
+
+def _print_drift(desk: Desk, drift: Json) -> None:
+    if drift["task_id"] is None:
+        screen.prose(drift.get("problem", "There is no accepted work to compare it with."), "faint")
+        return
+    work = f"{desk.name_of(drift['task_id'])}, accepted {age(drift['accepted_at'])} ago"
+    if drift["file_count"]:
+        screen.prose(f"{counted(drift['file_count'], 'file')} changed since {work}.", "warning")
+        shown = drift["files"][:_FILES_SHOWN_MAX]
+        rows = [[_CHANGES.get(file["change"], Span("changed", "faint")), file["path"]] for file in shown]
+        screen.table(["", ""], rows, indent=4)
+        if rest := drift["file_count"] - len(shown):
+            screen.prose(f"… and {rest:,} more", "faint", indent=4)
+    else:
+        later = "" if drift["is_latest"] else " Other work has been accepted since."
+        screen.prose(f"It equals the work of {work}.{later}", "good")
+    if drift["not_compared"]:
+        screen.prose(f"Not compared, as secrets or nested repositories: {', '.join(drift['not_compared'])}", "faint")

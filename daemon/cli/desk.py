@@ -1,0 +1,151 @@
+"""What the task commands share: the connection, the current project, names for tasks, and `--json`."""
+
+import functools
+import shlex
+import sys
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import click
+
+from verdictd.daemon.cli import screen
+from verdictd.daemon.cli.screen import Span, say
+from verdictd.daemon.cli.session import connect
+from verdictd.daemon.cli.wording import Json, short_name, state_in_full
+from verdictd.daemon.home import SetupError
+from verdictd.daemon.mcp.client import Client
+from verdictd.protocol.limits import PAGE_ITEMS_MAX
+from verdictd.protocol.refusals import Refused
+
+_NOT_THE_PERSON = (
+    " This shell counts as an agent's: run the command in your own terminal, or in a script set VERDICTD_TOKEN."
+)
+
+
+class Desk:
+    def __init__(self, client: Client, project: str | None, *, as_json: bool = False) -> None:
+        self._client = client
+        self.as_json = as_json
+        here = client.call("whereabouts", project=project)
+        self.project: str | None = here["project"]
+        self.is_project_named = project is not None
+        self.is_person: bool = here["caller_kind"] == "user"
+        self.caller_name: str = here["caller_name"]
+
+    def call(self, tool: str, /, **arguments: Any) -> Any:
+        try:
+            result = self._client.call(tool, **arguments)
+        except Refused as refusal:
+            if refusal.code == "forbidden" and not self.is_person:
+                raise Refused(refusal.code, refusal.message.partition(" Ask them")[0] + _NOT_THE_PERSON) from None
+            raise
+        for notice in self._client.notices:
+            say(Span(f"Note: {notice}", "warning"), err=True)
+        return result
+
+    def items(self, tool: str, /, limit: int = sys.maxsize, **arguments: Any) -> Iterator[Json]:
+        """A list's items, through as many pages as it takes."""
+        while limit > 0:
+            page = self.call(tool, limit=min(limit, PAGE_ITEMS_MAX), **arguments)
+            yield from page["items"]
+            limit = limit - len(page["items"]) if page["next_cursor"] else 0
+            arguments["cursor"] = page["next_cursor"]
+
+    def required_project(self) -> str:
+        if self.project is None:
+            raise Refused(
+                "unknown_project", "This folder is in no project. Run `verdictd init` here, or name one with --project."
+            )
+        return self.project
+
+    def find(self, name: str) -> str:
+        return str(self.call("find_task", name=name, project=self.project)["task_id"])
+
+    def name_of(self, task_id: str) -> str:
+        """The shortest name that stands for this task when it is typed here."""
+        name = short_name(task_id, self.project)
+        try:
+            return name if self.find(name) == task_id else task_id
+        except Refused:
+            return task_id
+
+    def typed(self, task_id: str) -> str:
+        return shlex.quote(self.name_of(task_id))
+
+    def task_in_full(self, task_id: str) -> Json:
+        """get_task's answer, with the whole of its texts."""
+        answer: Json = self.call("get_task", task_id=task_id, full=True)
+        task = answer["task"]
+        while offset := task.pop("next_offset", None):
+            more = self.call("get_task", task_id=task_id, full=True, offset=offset)["task"]
+            task |= {text: task[text] + more[text] for text in ("task_text", "report_text") if more[text]}
+            task["next_offset"] = more.get("next_offset")
+        task.pop("truncated", None)
+        return answer
+
+    def gave_json(self, value: object) -> bool:
+        if self.as_json:
+            screen.print_json(value)
+        return self.as_json
+
+    def tell(self, task: Json, steps: list[tuple[str, str]] | None = None) -> None:
+        """Say where a task stands now, and what can be done next."""
+        from verdictd.daemon.cli.advice import next_steps
+
+        if self.gave_json(task):
+            return
+        name = self.name_of(task["task_id"])
+        screen.prose(*state_in_full(task), indent=0, lead=Span(f"{name}  ", "strong"))
+        screen.hints(*(next_steps(task, name) if steps is None else steps))
+
+
+def at_desk(run: Callable[..., None], *, lasting: bool = False) -> Callable[..., None]:
+    """Give a command `--project`, `--json`, and a `Desk` as its first argument."""
+
+    @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+    @click.option("-p", "--project", metavar="NAME", help="Default: the current folder's.", shell_complete=_projects)
+    @functools.wraps(run)
+    def command(project: str | None, as_json: bool, **arguments: Any) -> None:
+        try:
+            with connect(lasting=lasting) as client:
+                run(Desk(client, project, as_json=as_json), **arguments)
+        except (Refused, SetupError) as error:
+            if not as_json:
+                raise
+            from verdictd.daemon.cli.advice import for_the_shell
+
+            code = error.code if isinstance(error, Refused) else "setup"
+            screen.print_json({"error": code, "message": for_the_shell(str(error))})
+            sys.exit(1)
+
+    return command
+
+
+def as_holder(run: Callable[..., None]) -> Callable[..., None]:
+    """`at_desk`, for a command in which an agent has to be the one that it was in its last."""
+    return at_desk(run, lasting=True)
+
+
+def _completions(find: Callable[[Desk], list[str]], start: str, project: str | None = None) -> list[str]:
+    try:
+        with connect() as client:
+            return [name for name in find(Desk(client, project)) if name.startswith(start) and name.isprintable()]
+    except (Refused, SetupError):
+        return []
+
+
+def _projects(ctx: click.Context, param: click.Parameter, start: str) -> list[str]:
+    return _completions(lambda desk: [project["name"] for project in desk.items("list_projects")], start)
+
+
+def task_names(ctx: click.Context, param: click.Parameter, start: str) -> list[str]:
+    def recent(desk: Desk) -> list[str]:
+        tasks = desk.items("list_tasks", PAGE_ITEMS_MAX, project=desk.project)
+        return list(dict.fromkeys(short_name(task["task_id"], desk.project) for task in tasks))
+
+    return _completions(recent, start, ctx.params.get("project"))
+
+
+task_argument = click.argument("task", shell_complete=task_names)
+all_option = click.option("-a", "--all", "everywhere", is_flag=True, help="Every project, not only this folder's.")
+lease_option = click.option("--lease-id", metavar="ID", help="What `claim` printed, if it ran in another session.")

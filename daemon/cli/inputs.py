@@ -1,0 +1,39 @@
+"""Longer text and lengths of time, as a person gives them."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import click
+
+from verdictd.daemon.textfiles import read_text
+
+_UNIT_S = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86_400}
+
+file_option = click.option(
+    "-f", "--file", type=click.Path(path_type=Path), help="Read the text from a file, or - for standard input."
+)
+
+
+class Duration(click.ParamType[int]):
+    name = "duration"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int:
+        if found := re.fullmatch(r"([0-9]{1,9})([smhd]?)", str(value)):
+            return int(found[1]) * _UNIT_S[found[2]]
+        self.fail(f"{value!r} is not a length of time, such as 90s, 30m, 8h or 2d.", param, ctx)
+
+
+def given_text(text: str | None, file: Path | None) -> str | None:
+    if file is None:
+        return text
+    if text is not None:
+        raise click.UsageError("Give the text or --file, not both.")
+    return read_text(Path("/dev/stdin") if str(file) == "-" else file).strip("\n")
+
+
+def edited(text: str) -> str:
+    """`text` after the person has had it in their editor."""
+    if (saved := click.edit(text, extension=".md")) is None:
+        raise click.ClickException("The editor closed without saving, so nothing was changed.")
+    return saved.strip("\n")

@@ -1,0 +1,65 @@
+"""Waiting for a task's outcome."""
+
+import math
+import sys
+import time
+from typing import NoReturn
+
+from verdictd.daemon.cli import screen
+from verdictd.daemon.cli.advice import for_the_shell, next_steps
+from verdictd.daemon.cli.desk import Desk
+from verdictd.daemon.cli.history import print_verdict
+from verdictd.daemon.cli.screen import Span, say
+from verdictd.daemon.cli.wording import Json, is_verified
+from verdictd.protocol.limits import WAIT_S_MAX
+
+_ACCEPTED, _RETURNED, _NEEDS_PERSON, _NOT_DONE, _STILL_OPEN, _UNREVIEWED = 0, 3, 4, 5, 6, 7
+_STAGES = {
+    "waiting": "waiting to try the reviewer again",
+    "queued": "waiting for its turn",
+    "checkout": "making a fresh checkout",
+    "setup": "running the setup",
+    "checks": "running the checks",
+    "reviewer": "the reviewer is reading",
+}
+
+
+def wait_and_exit(desk: Desk, task_id: str, timeout_s: float | None) -> NoReturn:
+    deadline = time.monotonic() + (math.inf if timeout_s is None else timeout_s)
+    # A new stage is no event, so it is asked for each second while someone watches.
+    is_watched = sys.stderr.isatty() and not desk.as_json
+    step_s, told = 0.0, ""
+    while True:
+        task = desk.call("wait_for_task", task_id=task_id, timeout_s=max(min(step_s, deadline - time.monotonic()), 0))
+        if (code := _exit_code(task)) != _STILL_OPEN or time.monotonic() >= deadline:
+            break
+        stage = _STAGES.get(task.get("stage"), "waiting for a report")
+        if is_watched and stage != told:
+            say(Span(f"… {(told := stage)}", "faint"), err=True)
+        step_s = 1 if is_watched else WAIT_S_MAX
+    desk.tell(task, [])
+    if not desk.as_json:
+        _explain(desk, task, code)
+    sys.exit(code)
+
+
+def _exit_code(task: Json) -> int:
+    if task["status"] == "ACCEPTED":
+        return _ACCEPTED if is_verified(task) else _UNREVIEWED
+    if task["status"] in ("FAILED", "DROPPED"):
+        return _NOT_DONE
+    if task["needs_user"]:
+        return _NEEDS_PERSON
+    return _RETURNED if task["status"] == "REWORK" else _STILL_OPEN
+
+
+def _explain(desk: Desk, task: Json, code: int) -> None:
+    if task["needs_user"]:
+        screen.prose(for_the_shell(task["inbox"]["detail"]))
+    elif task["verdict"] and code in (_ACCEPTED, _RETURNED):
+        print_verdict(task["verdict"])
+    if task["needs_user"] and not desk.is_person:
+        screen.prose("It is not accepted. Stop, and tell the person to run `verdictd inbox`.", "warning")
+    elif steps := next_steps(task, desk.name_of(task["task_id"])):
+        say()
+        screen.hints(*steps)

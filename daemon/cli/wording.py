@@ -1,0 +1,99 @@
+"""Tasks, times and amounts in a person's words. A task here is the compact task that the tools give."""
+
+from collections import Counter
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+from verdictd.daemon.cli.screen import Cell, Span, is_terminal, table
+
+Json = dict[str, Any]
+
+_UNITS = ((86_400, "d"), (3600, "h"), (60, "m"), (1, "s"))
+_DATE_CHARS = len("2000-01-01-")
+_SETTLED = {"REWORK": Span("↩ returned", "bad"), "FAILED": Span("✗ failed", "bad"), "DROPPED": Span("– dropped", "faint")}
+
+
+def is_verified(task: Json) -> bool:
+    return bool(task["accept_state"] == "accepted")
+
+
+def state(task: Json) -> Span:
+    """Only verified work is ever green or called accepted."""
+    if task.get("needs_user"):
+        return Span("! needs you", "asking")
+    match task["status"]:
+        case "ACCEPTED":
+            return Span("✓ accepted", "good") if is_verified(task) else Span("○ not reviewed", "warning")
+        case "REPORTED":
+            return Span("◐ not verified", "warning")
+        case "DELEGATED" if task.get("claimed_by"):
+            return Span("● in progress", "busy")
+        case "DELEGATED":
+            return Span("○ no holder", "warning")
+        case "DRAFT":
+            return Span("· blocked", "faint") if task.get("blocked_by") else Span("· draft")
+    return _SETTLED[task["status"]]
+
+
+def state_in_full(task: Json) -> Span:
+    """The state, with what the short form leaves out."""
+    short = state(task)
+    if task["needs_user"]:
+        more = f"{task['needs_user'].replace('_', ' ')} ({'failed' if task['status'] == 'FAILED' else 'not verified'})"
+    elif task["status"] == "ACCEPTED" and is_verified(task):
+        is_daemons = task.get("closed_by_kind") == "daemon"
+        more = "verified by its review" if is_daemons else f"judged by {task.get('closed_by_name')}"
+    elif task["status"] == "ACCEPTED":
+        more = "closed in another tracker" if task.get("imported") else "done and closed by the person"
+    elif task["status"] == "REPORTED":
+        more = "in review" if task["accept_state"] == "reviewing" else "reported, waiting for its review"
+    elif task["claimed_by"]:
+        more = f"held by {task['claimed_by']} until {clock(task['claim_expires_at'])}"
+    else:
+        more = "waits for " + ", ".join(task["blocked_by"]) if task.get("blocked_by") else ""
+    return Span(short.text + (more and f": {more}"), short.style)
+
+
+def short_name(task_id: str, project: str | None) -> str:
+    """The slug, with its project unless that is the current one."""
+    owner, _, rest = task_id.partition("/")
+    is_dated = rest[:_DATE_CHARS].replace("-", "").isdigit() and rest[4:_DATE_CHARS:3] == "---"
+    slug = rest[_DATE_CHARS:] if is_dated else rest
+    return slug if owner == project else f"{owner}/{slug}"
+
+
+def task_table(tasks: Sequence[Json], project: str | None, *, headed: bool = True) -> None:
+    names = {task["task_id"]: short_name(task["task_id"], project) for task in tasks}
+    uses = Counter(names.values())
+    rows: list[list[Cell]] = []
+    for task in tasks:
+        task_id, name = task["task_id"], names[task["task_id"]]
+        if not is_terminal():
+            rows.append([task_id, state(task).text[2:], task["title"], task["executor"] or "", task["updated_at"]])
+            continue
+        name = name if uses[name] == 1 else task_id.removeprefix(f"{project}/")
+        executor = task["executor"] or ""
+        who = Span(executor if len(executor) <= 14 else f"{executor[:13]}…", "faint")
+        rows.append([Span(name, "command"), state(task), task["title"], who, Span(age(task["updated_at"]), "faint")])
+    headers = ["TASK", "STATE", "TITLE", "BY", ">AGE"] if headed else ["", "", "", "", ">"]
+    table(headers, rows, flexible=2, indent=0 if headed else 2)
+
+
+def duration(seconds: float) -> str:
+    return next((f"{seconds // size:.0f}{unit}" for size, unit in _UNITS if seconds >= size), f"{seconds:.1f}s")
+
+
+def age(moment: str) -> str:
+    return duration(max((datetime.now(UTC) - datetime.fromisoformat(moment)).total_seconds(), 1))
+
+
+def clock(moment: str, *, seconds: bool = False) -> str:
+    """Local time, with the date unless it is today."""
+    local, today = datetime.fromisoformat(moment).astimezone(), datetime.now().date()
+    day = "" if local.date() == today else "%b %d " if local.year == today.year else "%Y-%m-%d "
+    return local.strftime(f"{day}%H:%M{':%S' * seconds}")
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
