@@ -16,6 +16,8 @@ _COMMANDS = {
     "link_tasks": "link",
     "list_events": "log",
     "list_projects": "projects",
+    "list_recurring_tasks": "recurring list",
+    "list_artifacts with the kind adr": "adr list",
     "list_tasks": "list",
     "list_tokens": "token list",
     "mark_failed": "fail",

@@ -1,7 +1,7 @@
 """A task's events and verdicts, for reading."""
 
 from verdictd.daemon.cli import screen
-from verdictd.daemon.cli.screen import Span
+from verdictd.daemon.cli.screen import Cell, Span
 from verdictd.daemon.cli.wording import Json, clock, duration
 
 _RULINGS = {"accept": "good", "rework": "bad", "failed": "bad"}
@@ -61,11 +61,13 @@ def describe(event: Json) -> tuple[Span, str]:
 
 
 def print_timeline(events: list[Json]) -> None:
-    rows = []
+    rows: list[list[Cell]] = []
     for event in events:
         if not is_routine(event):
             what, detail = describe(event)
-            rows.append([Span(clock(event["at"], seconds=True), "faint"), what, Span(event["actor_name"][:20], "faint"), detail])
+            rows.append(
+                [Span(clock(event["at"], seconds=True), "faint"), what, Span(event["actor_name"][:20], "faint"), detail]
+            )
     screen.table([">", "", "", ""], rows, indent=2)
 
 
@@ -91,7 +93,7 @@ def print_verdict(verdict: Json, lines_max: int | None = None) -> None:
 
 def _print_opinion(ruling: Span, verdict: Json, lines_max: int | None) -> None:
     architecture = verdict.get("architecture", "none")
-    rows: list[tuple[str, Span | str | None]] = [
+    rows: list[tuple[str, Cell | None]] = [
         ("verdict", ruling),
         ("evidence", verdict["evidence"]),
         ("architecture", None if architecture == "none" or architecture.startswith("unavailable") else architecture),

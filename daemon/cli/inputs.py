@@ -13,15 +13,24 @@ _UNIT_S = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86_400}
 file_option = click.option(
     "-f", "--file", type=click.Path(path_type=Path), help="Read the text from a file, or - for standard input."
 )
+check_option = click.option(
+    "-c", "--check", "checks", multiple=True, metavar="COMMAND", help="It must pass on the work. Repeat for more."
+)
+ai_option = click.option("--ai", is_flag=True, help="Offer the task to agents.")
+priority_option = click.option(
+    "--priority", type=click.IntRange(0, 4), default=2, metavar="N", help="0 is taken first. Default: 2."
+)
+no_change_option = click.option("--no-change", is_flag=True, help="The work need not change any file.")
 
 
 class Duration(click.ParamType[int]):
     name = "duration"
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int:
-        if found := re.fullmatch(r"([0-9]{1,9})([smhd]?)", str(value)):
-            return int(found[1]) * _UNIT_S[found[2]]
-        self.fail(f"{value!r} is not a length of time, such as 90s, 30m, 8h or 2d.", param, ctx)
+        found = re.fullmatch(r"([0-9]{1,9})([smhd]?)", str(value))
+        if found is None:
+            self.fail(f"{value!r} is not a length of time, such as 90s, 30m, 8h or 2d.", param, ctx)
+        return int(found[1]) * _UNIT_S[found[2]]
 
 
 def given_text(text: str | None, file: Path | None) -> str | None:
@@ -32,8 +41,8 @@ def given_text(text: str | None, file: Path | None) -> str | None:
     return read_text(Path("/dev/stdin") if str(file) == "-" else file).strip("\n")
 
 
-def edited(text: str) -> str:
+def edited(text: str, extension: str = ".md") -> str:
     """`text` after the person has had it in their editor."""
-    if (saved := click.edit(text, extension=".md")) is None:
+    if (saved := click.edit(text, extension=extension)) is None:
         raise click.ClickException("The editor closed without saving, so nothing was changed.")
     return saved.strip("\n")

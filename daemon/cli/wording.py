@@ -11,7 +11,11 @@ Json = dict[str, Any]
 
 _UNITS = ((86_400, "d"), (3600, "h"), (60, "m"), (1, "s"))
 _DATE_CHARS = len("2000-01-01-")
-_SETTLED = {"REWORK": Span("↩ returned", "bad"), "FAILED": Span("✗ failed", "bad"), "DROPPED": Span("– dropped", "faint")}
+_SETTLED = {
+    "REWORK": Span("↩ returned", "bad"),
+    "FAILED": Span("✗ failed", "bad"),
+    "DROPPED": Span("– dropped", "faint"),
+}
 
 
 def is_verified(task: Json) -> bool:

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import click
 
+from verdictd.daemon.cli import inputs
 from verdictd.daemon.cli.desk import Desk, as_holder
-from verdictd.daemon.cli.inputs import edited, file_option, given_text
 from verdictd.protocol.refusals import Refused
 
 _SLUG_CHARS_MAX = 28
@@ -15,14 +15,14 @@ _SLUG_CHARS_MAX = 28
 @click.command("add")
 @click.argument("title")
 @click.argument("text", required=False)
-@file_option
+@inputs.file_option
 @click.option("-e", "--edit", is_flag=True, help="Write the text in your editor.")
-@click.option("-c", "--check", "checks", multiple=True, metavar="COMMAND", help="It must pass. Repeat for more.")
-@click.option("--ai", is_flag=True, help="Offer the task to agents.")
-@click.option("--priority", type=click.IntRange(0, 4), default=2, metavar="0-4", help="0 is taken first (2).")
+@inputs.check_option
+@inputs.ai_option
+@inputs.priority_option
 @click.option("--slug", help="Its short name. Default: made from the title.")
 @click.option("--base", metavar="REVISION", help="Compare the work with this. Default: HEAD when it is taken.")
-@click.option("--no-change", is_flag=True, help="The work need not change any file.")
+@inputs.no_change_option
 @as_holder
 def command(
     desk: Desk,
@@ -45,12 +45,12 @@ def command(
       verdictd add "Fix login" "An expired token gives 401, not 500." --ai
       verdictd add "Add CSV export" -f spec.md -c "pytest tests/test_export.py"
     """
-    project, text = desk.required_project(), given_text(text, file)
+    project, text = desk.required_project(), inputs.given_text(text, file)
     task = desk.call(
         "draft_task",
         project=project,
         title=title,
-        task_text=(edited(text or "") if edit else text) or title,
+        task_text=(inputs.edited(text or "") if edit else text) or title,
         slug=slug or _free_slug(desk, title),
         checks=checks,
         ai_eligible=ai,

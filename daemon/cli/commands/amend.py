@@ -46,7 +46,12 @@ def command(
     task_id, text = desk.find(task), given_text(text, file)
     if edit:
         text = edited(text or desk.task_in_full(task_id)["task"]["task_text"])
-    changes: dict[str, object] = {"task_text": text, "title": title, "checks": checks if checks or no_checks else None, "base": base}
+    changes: dict[str, object] = {
+        "task_text": text,
+        "title": title,
+        "checks": checks if checks or no_checks else None,
+        "base": base,
+    }
     changes |= {"ai_eligible": ai, "priority": priority, "expects_change": change}
     if all(value is None for value in changes.values()):
         raise click.UsageError("Say what to change, such as a new TEXT, --title or --ai.")

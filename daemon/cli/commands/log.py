@@ -13,8 +13,12 @@ _NAME_WIDTH, _WHAT_WIDTH = 24, 14
 
 @click.command("log")
 @click.option("-f", "--follow", is_flag=True, help="Keep printing, also what running checks print. Ctrl-C ends it.")
-@click.option("-t", "--task", metavar="TASK", shell_complete=task_names, help="Only this task, with its checks' output.")
-@click.option("-n", "--limit", type=click.IntRange(0, 10_000), default=40, metavar="N", help="Start N events back (40).")
+@click.option(
+    "-t", "--task", metavar="TASK", shell_complete=task_names, help="Only this task, with its checks' output."
+)
+@click.option(
+    "-n", "--limit", type=click.IntRange(0, 10_000), default=40, metavar="N", help="Start N events back (40)."
+)
 @all_option
 @at_desk
 def command(desk: Desk, follow: bool, task: str | None, limit: int, everywhere: bool) -> None:
@@ -27,7 +31,7 @@ def command(desk: Desk, follow: bool, task: str | None, limit: int, everywhere: 
       verdictd log -f --task fix-login
     """
     task_id = desk.find(task) if task else None
-    scope = {"task_id": task_id, "project": None if everywhere or task_id else desk.project}
+    scope: Json = {"task_id": task_id, "project": None if everywhere or task_id else desk.project}
     cursor = desk.call("log_start", count=limit, **scope)["cursor"]
     log = _Log(desk, names_tasks=task_id is None)
     for event in desk.items("list_events", cursor=cursor, **scope):

@@ -11,7 +11,14 @@ from verdictd.daemon.cli.wording import Json, counted, short_name, state_in_full
 
 _LINES_SHOWN_MAX = 20
 _LINKED_FROM = {"blocks": "blocked by", "continues": "continued by", "relates": "relates", "discovered_from": "led to"}
-_DIFF_STYLES = (("diff ", "strong"), ("+++ ", "faint"), ("--- ", "faint"), ("+", "good"), ("-", "bad"), ("@@", "command"))
+_DIFF_STYLES = (
+    ("diff ", "strong"),
+    ("+++ ", "faint"),
+    ("--- ", "faint"),
+    ("+", "good"),
+    ("-", "bad"),
+    ("@@", "command"),
+)
 
 
 @click.command("show")
@@ -85,7 +92,10 @@ def _print_head(desk: Desk, answer: Json) -> None:
             ("written", f"by {task['created_by_name']}, priority {task['priority']}, {offered}"),
             ("executor", task["executor"]),
             ("returns", str(task["returns"] or "")),
-            *((link["kind"].replace("_", " "), short_name(link["to_task"], desk.project)) for link in links["outgoing"]),
+            *(
+                (link["kind"].replace("_", " "), short_name(link["to_task"], desk.project))
+                for link in links["outgoing"]
+            ),
             *((_LINKED_FROM[link["kind"]], short_name(link["from_task"], desk.project)) for link in links["incoming"]),
         ]
     )
@@ -93,7 +103,9 @@ def _print_head(desk: Desk, answer: Json) -> None:
 
 def _print_reviews(events: list[Json], lines_max: int | None, *, in_full: bool) -> None:
     """Checks and verdicts are shown as current only if nothing has been reported or amended since."""
-    current = max((event["seq"] for event in events if event["type"] in ("ReportSubmitted", "ReviewRequested")), default=0)
+    current = max(
+        (event["seq"] for event in events if event["type"] in ("ReportSubmitted", "ReviewRequested")), default=0
+    )
     for event in events:
         if event["seq"] > current or in_full:
             if "gate" in event["payload"]:

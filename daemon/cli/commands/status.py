@@ -30,7 +30,9 @@ def command(desk: Desk, everywhere: bool) -> None:
 
     counts = desk.call("count_tasks", project=project)
     inbox, ready = tasks(needs_user=True), tasks(status="DRAFT", needs_user=False)
-    under_way = [task for status in ("REPORTED", "REWORK", "DELEGATED") for task in tasks(status=status, needs_user=False)]
+    under_way = [
+        task for status in ("REPORTED", "REWORK", "DELEGATED") for task in tasks(status=status, needs_user=False)
+    ]
     drift = _drift(desk, project) if project else None
     lists = {"inbox": inbox, "under_way": under_way, "drafts": ready}
     if desk.gave_json({"project": project, "counts": counts, **lists, "work_tree": drift}):

@@ -1,0 +1,114 @@
+import json
+import re
+import tempfile
+from pathlib import Path
+
+import click
+
+from verdictd.daemon.cli.desk import Desk, at_desk
+from verdictd.daemon.cli.inputs import edited
+from verdictd.daemon.cli.screen import Span, say
+from verdictd.daemon.cli.wording import Json
+from verdictd.daemon.textfiles import read_document, read_text
+from verdictd.protocol.refusals import Refused
+
+_SOURCES = {"project": "its own", "default": "the default one", "lenient": "the built-in one"}
+_LINE_CHARS_MAX = 100
+
+
+@click.group("policy", invoke_without_command=True)
+@click.pass_context
+def command(ctx: click.Context) -> None:
+    """Show or change a project's checks and reviewers.
+
+    \b
+      verdictd policy
+      verdictd policy edit
+      verdictd policy set policy.toml
+    """
+    if ctx.invoked_subcommand is None:
+        ctx.invoke(show)
+
+
+@command.command("show")
+@at_desk
+def show(desk: Desk) -> None:
+    """Print the policy in force, as TOML that `set` takes."""
+    in_force = desk.call("get_policy", project=desk.required_project())
+    if desk.gave_json(in_force):
+        return
+    say(Span(f"# The policy of {desk.project}: {_SOURCES[in_force['source']]}, version {in_force['version']}", "faint"))
+    for line in _toml_lines(in_force["policy"]):
+        say(Span(line, "strong" if line.startswith("[") else ""))
+
+
+@command.command("set")
+@click.argument("file", required=False, type=click.Path(path_type=Path))
+@click.option("--preset", metavar="NAME", help="Start from a built-in policy, keeping the checks and reviewers.")
+@click.option("--default", "is_default", is_flag=True, help="Set it for all projects that have none of their own.")
+@at_desk
+def set_(desk: Desk, file: Path | None, preset: str | None, is_default: bool) -> None:
+    """Replace the whole policy with a TOML or JSON file."""
+    if not (file or preset):
+        raise click.UsageError("Give a FILE, --preset or both.")
+    _save(desk, None if is_default else desk.required_project(), file, preset)
+
+
+@command.command("edit")
+@at_desk
+def edit(desk: Desk) -> None:
+    """Change the policy in your editor."""
+    lines = _toml_lines(desk.call("get_policy", project=desk.required_project())["policy"])
+    text = edited("\n".join(lines) + "\n", ".toml")
+    with tempfile.NamedTemporaryFile("w", encoding="utf-8", prefix="policy-", suffix=".toml", delete=False) as draft:
+        draft.write(f"{text}\n")
+    try:
+        _save(desk, desk.project, Path(draft.name), None)
+    except Exception:
+        say(f"Your edit is kept. Correct it, then run `verdictd policy set {draft.name}`.", err=True)
+        raise
+    Path(draft.name).unlink()
+
+
+def _save(desk: Desk, project: str | None, file: Path | None, preset: str | None) -> None:
+    # TOML has dates, which no setting takes. As text they get the daemon's own message.
+    document = json.loads(json.dumps(read_document(file), default=str)) if file else None
+    if file and not (isinstance(document, dict) and document):
+        raise Refused("invalid_argument", f"{file} holds no settings. `verdictd policy show` prints a whole policy.")
+    try:
+        saved = desk.call("set_policy", project=project, policy=document, preset=preset)
+    except Refused as refusal:
+        if file and refusal.code == "invalid_argument":
+            raise Refused(refusal.code, f"{file}{_line_of(file, refusal.message)}: {refusal.message}") from None
+        raise
+    if not desk.gave_json(saved):
+        say(f"Saved the policy of {project}." if project else "Saved the default policy.")
+
+
+def _line_of(file: Path, complaint: str) -> str:
+    """Where the key is that the daemon names by its path, as in "unknown field `x` - at `$.review`"."""
+    path, unknown = re.search(r"`\$(.*?)`", complaint), re.search(r"unknown field `(.*?)`", complaint)
+    keys = (re.findall(r"\.(\w+)", path[1]) if path else []) + ([unknown[1]] if unknown else [])
+    text, position = read_text(file), 0
+    for key in keys:
+        written = re.compile(rf"""^[^#\n]*?(?<![\w-]){re.escape(key)}["']?\s*(?=[=:.\]])""", re.MULTILINE)
+        if not (found := written.search(text, text.rfind("\n", 0, position) + 1)):
+            return ""
+        position = found.end()
+    return f", line {len(text[:position].splitlines())}" if keys else ""
+
+
+def _toml_lines(table: Json, name: str = "") -> list[str]:
+    """A policy holds only tables, texts, numbers, booleans and lists of texts, which JSON spells as TOML does."""
+    lines = ["", f"[{name}]"] if name else []
+    for key, value in table.items():
+        if value is None or isinstance(value, dict):
+            continue
+        line = f"{key} = {json.dumps(value, ensure_ascii=False)}"
+        if isinstance(value, list) and len(line) > _LINE_CHARS_MAX:
+            line = f"{key} = {json.dumps(value, ensure_ascii=False, indent=4)}"
+        lines.append(line)
+    for key, value in table.items():
+        if isinstance(value, dict):
+            lines += _toml_lines(value, f"{name}.{key}".lstrip("."))
+    return lines

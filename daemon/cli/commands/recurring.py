@@ -1,0 +1,72 @@
+from pathlib import Path
+
+import click
+
+from verdictd.daemon.cli import inputs
+from verdictd.daemon.cli.desk import Desk, all_option, at_desk
+from verdictd.daemon.cli.screen import Span, is_terminal, say, table
+from verdictd.daemon.cli.wording import Json, clock
+
+
+@click.group("recurring")
+def command() -> None:
+    """Have a task drafted on a schedule.
+
+    \b
+      verdictd recurring set deps "0 9 * * MON" "Update dependencies" --ai
+      verdictd recurring stop deps
+    """
+
+
+@command.command("set")
+@click.argument("slug")
+@click.argument("cron")
+@click.argument("title")
+@click.argument("text", required=False)
+@inputs.file_option
+@click.option("--time-zone", default="UTC", metavar="NAME", help="Such as Europe/Berlin. Default: UTC.")
+@inputs.check_option
+@inputs.ai_option
+@inputs.priority_option
+@inputs.no_change_option
+@at_desk
+def set_(desk: Desk, title: str, text: str | None, file: Path | None, ai: bool, no_change: bool, **rule: str) -> None:
+    """Add a recurring task, or replace the one with this slug."""
+    criteria = {"title": title, "task_text": inputs.given_text(text, file) or title, "expects_change": not no_change}
+    saved = desk.call("set_recurring_task", project=desk.required_project(), ai_eligible=ai, **criteria, **rule)
+    if not desk.gave_json(saved):
+        say(Span(saved["recurring_id"], "strong"), f"  next: {_next(saved)}")
+
+
+@command.command("list")
+@all_option
+@at_desk
+def list_(desk: Desk, everywhere: bool) -> None:
+    """List the recurring tasks, and when each is next drafted."""
+    rules = list(desk.items("list_recurring_tasks", project=None if everywhere else desk.project))
+    if desk.gave_json({"items": rules}):
+        return
+    if rules:
+        rows = [
+            (Span(rule["recurring_id"], "command"), f"{rule['cron']} {rule['time_zone']}", rule["title"], _next(rule))
+            for rule in rules
+        ]
+        table(["NAME", "SCHEDULE", "TITLE", "NEXT"], rows, flexible=2)
+    elif is_terminal():
+        say("No recurring tasks yet. See `verdictd recurring --help`.")
+
+
+@command.command("stop")
+@click.argument("name")
+@at_desk
+def stop(desk: Desk, name: str) -> None:
+    """Draft no more of them. One that is open stays open."""
+    stopped = desk.call(
+        "stop_recurring_task", recurring_id=name if "/" in name else f"{desk.required_project()}/{name}"
+    )
+    if not desk.gave_json(stopped):
+        say(f"Stopped {stopped['recurring_id']}.")
+
+
+def _next(rule: Json) -> str:
+    return clock(rule["next_at"]) if rule["next_at"] else "once the last is closed"

@@ -1,0 +1,60 @@
+import click
+
+from verdictd.daemon.cli.desk import Desk, at_desk
+from verdictd.daemon.cli.screen import Span, is_terminal, say, table
+from verdictd.daemon.cli.wording import clock
+
+
+@click.group("token")
+def command() -> None:
+    """Create, list and revoke tokens for agents, reviewers and scripts.
+
+    \b
+      VERDICTD_TOKEN=$(verdictd token create ci --role user)
+      verdictd token revoke token-1
+    """
+
+
+@command.command("create")
+@click.argument("label")
+@click.option("--role", type=click.Choice(["agent", "reviewer", "user"]), default="agent", help="Default: agent.")
+@at_desk
+def create(desk: Desk, label: str, role: str) -> None:
+    """Print a new token. It is never shown again."""
+    created = desk.call("create_token", label=label, role=role)
+    if not desk.gave_json(created):
+        say(created["token"])
+        say(Span(f"That is {created['token_id']}. Set it as VERDICTD_TOKEN; it is not shown again.", "faint"), err=True)
+
+
+@command.command("list")
+@at_desk
+def list_(desk: Desk) -> None:
+    """List the tokens, revoked ones included."""
+    tokens = list(desk.items("list_tokens"))
+    if desk.gave_json({"items": tokens}):
+        return
+    if tokens:
+        rows = [
+            (
+                Span(token["token_id"], "command"),
+                token["role"],
+                Span("revoked", "faint") if token["revoked_at"] else Span("active", "good"),
+                token["label"],
+                Span(clock(token["created_at"]), "faint"),
+            )
+            for token in tokens
+        ]
+        table(["TOKEN", "ROLE", "STATE", "LABEL", "CREATED"], rows, flexible=3)
+    elif is_terminal():
+        say("No tokens yet. Make one with `verdictd token create LABEL`.")
+
+
+@command.command("revoke")
+@click.argument("token_id")
+@at_desk
+def revoke(desk: Desk, token_id: str) -> None:
+    """End a token for good, with its leases and connections."""
+    revoked = desk.call("revoke_token", token_id=token_id)
+    if not desk.gave_json(revoked):
+        say(f"Revoked {revoked['token_id']}.")
