@@ -44,7 +44,7 @@ def show(desk: Desk) -> None:
 
 @command.command("set")
 @click.argument("file", required=False, type=click.Path(path_type=Path))
-@click.option("--preset", metavar="NAME", help="Start from a built-in policy, keeping the checks and reviewers.")
+@click.option("--preset", metavar="NAME", help='Start from Lenient, "Evidence first" or Strict, keeping [review].')
 @click.option("--default", "is_default", is_flag=True, help="Set it for all projects that have none of their own.")
 @at_desk
 def set_(desk: Desk, file: Path | None, preset: str | None, is_default: bool) -> None:
