@@ -39,6 +39,7 @@ _PHRASES = {
     "`checks`": "--check",
     "`ai_eligible`": "--ai",
     # These two tools are also plain words.
+    "with delegate or claim_task": "with `verdictd claim`",
     "with delegate": "with `verdictd claim`",
     "with accept": "with `verdictd accept`",
     "call accept": "run `verdictd accept`",
@@ -83,7 +84,9 @@ _NEXT = {
 
 def for_the_shell(message: str) -> str:
     """A refusal's message with commands and options in place of tools and their arguments."""
-    message = re.sub("|".join(map(re.escape, _PHRASES)), lambda found: _PHRASES[found[0]], message)
+    # A policy's keys are quoted as fields, and some are spelt like arguments.
+    phrases = f"(?<!field )(?:{'|'.join(map(re.escape, _PHRASES))})"
+    message = re.sub(phrases, lambda found: _PHRASES[found[0]], message)
     return re.sub(r"\b[Cc]all(?= `verdictd)", lambda found: "Run" if found[0] == "Call" else "run", message)
 
 

@@ -102,8 +102,8 @@ class Desk:
 def at_desk(run: Callable[..., None], *, lasting: bool = False) -> Callable[..., None]:
     """Give a command `--project`, `--json`, and a `Desk` as its first argument."""
 
-    @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-    @click.option("-p", "--project", metavar="NAME", help="Default: the current folder's.", shell_complete=_projects)
+    @json_option
+    @project_option
     @functools.wraps(run)
     def command(project: str | None, as_json: bool, **arguments: Any) -> None:
         try:
@@ -146,6 +146,10 @@ def task_names(ctx: click.Context, param: click.Parameter, start: str) -> list[s
     return _completions(recent, start, ctx.params.get("project"))
 
 
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+project_option = click.option(
+    "-p", "--project", metavar="NAME", help="Default: the current folder's.", shell_complete=_projects
+)
 task_argument = click.argument("task", shell_complete=task_names)
 all_option = click.option("-a", "--all", "everywhere", is_flag=True, help="Every project, not only this folder's.")
 lease_option = click.option("--lease-id", metavar="ID", help="What `claim` printed, if it ran in another session.")

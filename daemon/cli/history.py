@@ -9,8 +9,6 @@ _OUTPUT_LINES_SHOWN = 12
 # What happened, its style, and the payload's field that says more.
 _EVENTS = {
     "TaskDrafted": ("drafted", "", "title"),
-    "Delegated": ("taken", "busy", "executor"),
-    "LeaseGranted": ("taken again", "busy", "executor"),
     "LeaseExpired": ("lease expired", "warning", ""),
     "LeaseReleased": ("released", "", "note"),
     "ReportSubmitted": ("reported", "warning", "report"),
@@ -25,6 +23,8 @@ _EVENTS = {
     "Dropped": ("dropped", "faint", "reason"),
     "ArtifactRecorded": ("recorded", "faint", "title"),
     "ProjectRegistered": ("registered", "", "root_path"),
+    "IncidentRecorded": ("incident", "warning", "description"),
+    "Released": ("shipped", "", "ref"),
     "TokenCreated": ("token created", "", "label"),
 }
 
@@ -47,6 +47,8 @@ def describe(event: Json) -> tuple[Span, str]:
             return Span("accepted", "good"), payload.get("comment") or payload.get("evidence") or ""
         case "VerdictRecorded":
             return Span("verdict"), f"{_ruling(payload).text}, by {payload['reviewer']}"
+        case "Delegated" | "LeaseGranted":
+            return Span("taken", "busy"), f"executor: {payload['executor']}"
         case "TaskAmended":
             return Span("amended"), ", ".join(name for name in payload if name not in ("base_commit", "pin"))
         case "TaskLinked" | "TaskUnlinked":

@@ -55,8 +55,9 @@ class _Commands(click.Group):
             if command and not command.hidden
         }
         for title, names in (*_SECTIONS.items(), ("Plumbing", tuple(rows))):
-            with formatter.section(title):
-                formatter.write_dl([rows.pop(name) for name in names if name in rows] or [("", "")])
+            if listed := [rows.pop(name) for name in names if name in rows]:
+                with formatter.section(title):
+                    formatter.write_dl(listed)
 
     def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         formatter.write_paragraph()
@@ -65,10 +66,13 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except (SetupError, Refused) as error:
+        except SetupError as error:
+            raise click.ClickException(visible(str(error))) from None
+        except Refused as refusal:
             from verdictd.daemon.cli.advice import for_the_shell
+            from verdictd.daemon.cli.screen import fitted_error
 
-            raise click.ClickException(visible(for_the_shell(str(error)))) from None
+            raise click.ClickException(fitted_error(for_the_shell(refusal.message))) from None
 
 
 def _modules() -> dict[str, str]:

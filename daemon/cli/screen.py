@@ -8,7 +8,7 @@ import os
 import shutil
 import sys
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import click
@@ -55,6 +55,16 @@ def one_line(text: str) -> str:
     return visible(" ".join(text.split()))
 
 
+def fitted_error(message: str) -> str:
+    """A message to follow click's "Error: ", broken between words where a terminal would break it anywhere."""
+    lines = visible(message).split("\n")
+    if sys.stderr.isatty():
+        room = min(_width(), _PROSE_WIDTH_MAX) - len("Error: ")
+        unbroken = textwrap.TextWrapper(room, break_long_words=False, break_on_hyphens=False)
+        return "\n       ".join(piece for line in lines for piece in unbroken.wrap(line))
+    return "\n".join(lines)
+
+
 def heading(title: str, remark: str = "") -> None:
     say("\n", Span(title, "strong"), Span(remark and f"  {one_line(remark)}", "faint"))
 
@@ -95,27 +105,45 @@ def hints(*rows: tuple[str, str]) -> None:
         say("  ", Span(f"verdictd {command}", "command"), Span(meaning and gap + meaning, "faint"))
 
 
-def table(headers: Sequence[str], rows: Sequence[Sequence[Cell]], *, flexible: int = -1, indent: int = 0) -> None:
-    """Columns on a terminal, where the `flexible` one is cut to fit. In a pipe, whole values between tabs.
+def table(
+    headers: Sequence[str],
+    rows: Sequence[Sequence[Cell]],
+    *,
+    flexible: int = -1,
+    optional: int | None = None,
+    indent: int = 0,
+    headings: Mapping[int, tuple[str, str]] | None = None,
+) -> None:
+    """Columns on a terminal. In a pipe, whole values between tabs.
 
-    A header that starts with `>` aligns its column to the right.
+    To fit, the `flexible` column is cut, and the `optional` one is left out. A header that starts with `>` aligns its
+    column to the right. `headings` go before the rows with those numbers.
     """
     cells = [[Span(one_line(text), style) for text, style in map(_span, row)] for row in rows]
-    if not is_terminal():
-        for row in cells:
-            say(" " * indent, "\t".join(cell.text for cell in row))
-        return
-    if any(header.lstrip(">") for header in headers):
+    if is_terminal() and any(header.lstrip(">") for header in headers):
         cells.insert(0, [Span(header.lstrip(">"), "faint") for header in headers])
+    widths = _column_widths(cells, flexible, optional, _width() - indent) if cells else []
+    for number, row in enumerate(cells):
+        if headings and number in headings:
+            heading(*headings[number])
+        if is_terminal():
+            columns = zip(row, widths, headers, strict=True)
+            line = _GAP.join(_fitted(cell, width, header.startswith(">")) for cell, width, header in columns if width)
+            click.echo(" " * indent + line.rstrip())
+        else:
+            say(" " * indent, "\t".join(cell.text for cell in row))
+
+
+def _column_widths(cells: list[list[Span]], flexible: int, optional: int | None, room: int) -> list[int]:
     widths = [max(cell_len(cell.text) for cell in column) for column in zip(*cells, strict=True)]
-    if not widths:
-        return
-    excess = indent + sum(widths) + len(_GAP) * sum(map(bool, widths[1:])) - _width()
-    widths[flexible] = max(widths[flexible] - max(excess, 0), min(widths[flexible], _FLEXIBLE_WIDTH_MIN))
-    for row in cells:
-        columns = zip(row, widths, headers, strict=True)
-        line = _GAP.join(_fitted(cell, width, header.startswith(">")) for cell, width, header in columns if width)
-        click.echo(" " * indent + line.rstrip())
+
+    def left_over() -> int:
+        return room - (sum(widths) - widths[flexible]) - len(_GAP) * sum(map(bool, widths[1:]))
+
+    if optional is not None and left_over() < min(widths[flexible], 2 * _FLEXIBLE_WIDTH_MIN):
+        widths[optional] = 0
+    widths[flexible] = min(widths[flexible], max(left_over(), _FLEXIBLE_WIDTH_MIN))
+    return widths
 
 
 def cut_line(columns: Sequence[Span], rest: str) -> None:

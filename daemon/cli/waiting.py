@@ -6,7 +6,7 @@ import time
 from typing import NoReturn
 
 from verdictd.daemon.cli import screen
-from verdictd.daemon.cli.advice import for_the_shell, next_steps
+from verdictd.daemon.cli.advice import next_steps
 from verdictd.daemon.cli.desk import Desk
 from verdictd.daemon.cli.history import print_verdict
 from verdictd.daemon.cli.screen import Span, say
@@ -55,7 +55,7 @@ def _exit_code(task: Json) -> int:
 
 def _explain(desk: Desk, task: Json, code: int) -> None:
     if task["needs_user"]:
-        screen.prose(for_the_shell(task["inbox"]["detail"]))
+        screen.prose(task["inbox"]["detail"])
     elif task["verdict"] and code in (_ACCEPTED, _RETURNED):
         print_verdict(task["verdict"])
     if task["needs_user"] and not desk.is_person:

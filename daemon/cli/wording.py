@@ -31,10 +31,9 @@ def state(task: Json) -> Span:
             return Span("✓ accepted", "good") if is_verified(task) else Span("○ not reviewed", "warning")
         case "REPORTED":
             return Span("◐ not verified", "warning")
-        case "DELEGATED" if task.get("claimed_by"):
-            return Span("● in progress", "busy")
         case "DELEGATED":
-            return Span("○ no holder", "warning")
+            # A search hit does not say who holds it.
+            return Span("● in progress", "busy") if task.get("claimed_by", True) else Span("○ no holder", "warning")
         case "DRAFT":
             return Span("· blocked", "faint") if task.get("blocked_by") else Span("· draft")
     return _SETTLED[task["status"]]
@@ -44,7 +43,8 @@ def state_in_full(task: Json) -> Span:
     """The state, with what the short form leaves out."""
     short = state(task)
     if task["needs_user"]:
-        more = f"{task['needs_user'].replace('_', ' ')} ({'failed' if task['status'] == 'FAILED' else 'not verified'})"
+        standing = {"FAILED": " (failed)", "REPORTED": " (not verified)"}.get(task["status"], "")
+        more = task["needs_user"].replace("_", " ") + standing
     elif task["status"] == "ACCEPTED" and is_verified(task):
         is_daemons = task.get("closed_by_kind") == "daemon"
         more = "verified by its review" if is_daemons else f"judged by {task.get('closed_by_name')}"
@@ -67,7 +67,7 @@ def short_name(task_id: str, project: str | None) -> str:
     return slug if owner == project else f"{owner}/{slug}"
 
 
-def task_table(tasks: Sequence[Json], project: str | None, *, headed: bool = True) -> None:
+def task_table(tasks: Sequence[Json], project: str | None, headings: dict[int, tuple[str, str]] | None = None) -> None:
     names = {task["task_id"]: short_name(task["task_id"], project) for task in tasks}
     uses = Counter(names.values())
     rows: list[list[Cell]] = []
@@ -80,8 +80,8 @@ def task_table(tasks: Sequence[Json], project: str | None, *, headed: bool = Tru
         executor = task["executor"] or ""
         who = Span(executor if len(executor) <= 14 else f"{executor[:13]}…", "faint")
         rows.append([Span(name, "command"), state(task), task["title"], who, Span(age(task["updated_at"]), "faint")])
-    headers = ["TASK", "STATE", "TITLE", "BY", ">AGE"] if headed else ["", "", "", "", ">"]
-    table(headers, rows, flexible=2, indent=0 if headed else 2)
+    headers = ["", "", "", "", ">"] if headings else ["TASK", "STATE", "TITLE", "BY", ">AGE"]
+    table(headers, rows, flexible=2, optional=3, indent=2 if headings else 0, headings=headings)
 
 
 def duration(seconds: float) -> str:

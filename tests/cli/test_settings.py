@@ -40,6 +40,7 @@ def test_a_task_text_may_have_a_bom_and_crlf(person, tmp_path):
         ("p.json", '{\n"review": {\n"max_returns": 0}}', "p.json, line 3: .*>= 1"),
         ("p.toml", "[review]\nchecks = 2027-01-01\n", "p.toml, line 2: .*Expected `array`"),
         ("p.toml", "[review]\nchecks = [x]\n", "p.toml.*line 2"),
+        ("p.toml", 'checks = ["x"]\n', "p.toml, line 1: .*unknown field `checks`"),
         ("p.toml", "", "p.toml holds no settings"),
         ("p.json", "[1]", "p.json holds no settings"),
     ],
@@ -89,7 +90,8 @@ def test_a_recurring_task_is_set_listed_and_stopped(person):
 
 
 def test_a_proposed_adr_is_read_and_confirmed(project, person):
-    adr = project.agent.call("record_artifact", project=project.name, kind="adr", title="No ORM", body="Use SQL.")
+    body = "## Context\nFew queries.\n## Decision\nUse SQL."
+    adr = project.agent.call("record_artifact", project=project.name, kind="adr", title="No ORM", body=body)
     assert person("adr list") == f"{adr['id']}\tproposed\tNo ORM\n"
     assert "Use SQL." in person("adr show", adr["id"])
     assert person("adr confirm", adr["id"]) == "in force  No ORM\n"

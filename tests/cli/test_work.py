@@ -74,7 +74,7 @@ def test_the_inbox_gives_commands_that_answer_it(project, person):
     assert 'verdictd resolve t1 continue "COMMENT"' in person("inbox --here")
     person("wait t1", exits=5)
     project.policy()
-    assert "verdictd wait t1-2" in person("resolve t1 recheck") or "accepted" in person("wait t1-2")
+    assert "t1-2" in person("resolve t1 recheck")
     person("wait t1-2")
     assert person("inbox --here") == "Nothing needs you.\n"
 

@@ -41,9 +41,10 @@ def command(desk: Desk, task: str | None, seconds: int | None, executor: str | N
     screen.prose(criteria["task_text"])
     for check in criteria["checks"]:
         screen.prose(check, lead=Span("$ ", "faint"))
-    say()
     if "warning" in taken:
+        say()
         screen.prose(for_the_shell(taken["warning"]), "warning")
+    say()
     proof = "" if desk.is_person else f" --lease-id {taken['lease_id']}"
     name = desk.typed(taken["task_id"])
     screen.hints(

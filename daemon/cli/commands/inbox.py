@@ -1,7 +1,7 @@
 import click
 
 from verdictd.daemon.cli import screen
-from verdictd.daemon.cli.advice import for_the_shell, next_steps
+from verdictd.daemon.cli.advice import next_steps
 from verdictd.daemon.cli.desk import Desk, at_desk
 from verdictd.daemon.cli.screen import Span, say
 from verdictd.daemon.cli.wording import age
@@ -34,7 +34,7 @@ def command(desk: Desk, here: bool, limit: int) -> None:
         reason = Span(f"! {task['needs_user'].replace('_', ' ')}", "asking")
         say("\n" * bool(number), reason, "  ", Span(name, "command"), Span(f"  {age(entry['since'])} ago", "faint"))
         screen.prose(screen.one_line(task["title"]), "strong")
-        screen.prose(for_the_shell(entry["detail"]), lines_max=_DETAIL_LINES_MAX)
+        screen.prose(entry["detail"], lines_max=_DETAIL_LINES_MAX)
         screen.hints(*next_steps(task, name))
     if total > len(tasks):
         say(Span(f"\n{total - len(tasks):,} more wait: raise --limit.", "faint"))

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from verdictd.daemon.cli.desk import Desk, at_desk
+from verdictd.daemon.cli.desk import Desk, at_desk, json_option, project_option
 from verdictd.daemon.cli.inputs import edited
 from verdictd.daemon.cli.screen import Span, say
 from verdictd.daemon.cli.wording import Json
@@ -17,8 +17,10 @@ _LINE_CHARS_MAX = 100
 
 
 @click.group("policy", invoke_without_command=True)
+@json_option
+@project_option
 @click.pass_context
-def command(ctx: click.Context) -> None:
+def command(ctx: click.Context, project: str | None, as_json: bool) -> None:
     """Show or change a project's checks and reviewers.
 
     \b
@@ -27,7 +29,9 @@ def command(ctx: click.Context) -> None:
       verdictd policy set policy.toml
     """
     if ctx.invoked_subcommand is None:
-        ctx.invoke(show)
+        ctx.forward(show)
+    elif project or as_json:
+        raise click.UsageError(f"Put the options after `{ctx.invoked_subcommand}`.")
 
 
 @command.command("show")

@@ -91,6 +91,8 @@ def _print_head(desk: Desk, answer: Json) -> None:
             ("id", task["task_id"]),
             ("written", f"by {task['created_by_name']}, priority {task['priority']}, {offered}"),
             ("executor", task["executor"]),
+            ("shipped", task.get("shipped") and (task["shipped"].get("ref") or "yes")),
+            ("comment", task.get("closing_comment")),
             ("returns", str(task["returns"] or "")),
             *(
                 (link["kind"].replace("_", " "), short_name(link["to_task"], desk.project))

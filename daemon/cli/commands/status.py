@@ -1,3 +1,5 @@
+from itertools import islice
+
 import click
 
 from verdictd.daemon.cli import screen
@@ -8,6 +10,11 @@ from verdictd.protocol.refusals import Refused
 
 _TASKS_SHOWN_MAX = 8
 _FILES_SHOWN_MAX = 15
+_LISTS = {
+    "inbox": ("Needs you", "inbox"),
+    "under_way": ("Under way", "list --open"),
+    "drafts": ("Drafts", "list -s draft"),
+}
 _CHANGES = {"A": Span("added", "good"), "D": Span("deleted", "bad")}
 
 
@@ -25,32 +32,45 @@ def command(desk: Desk, everywhere: bool) -> None:
     """
     project = None if everywhere else desk.project
 
-    def tasks(**filters: object) -> list[Json]:
-        return list(desk.items("list_tasks", _TASKS_SHOWN_MAX, project=project, **filters))
+    def tasks(*statuses: str | None, needs_user: bool = False) -> list[Json]:
+        found = (
+            task
+            for status in statuses
+            for task in desk.items(
+                "list_tasks", _TASKS_SHOWN_MAX + 1, project=project, status=status, needs_user=needs_user
+            )
+        )
+        return list(islice(found, _TASKS_SHOWN_MAX + 1))
 
     counts = desk.call("count_tasks", project=project)
-    inbox, ready = tasks(needs_user=True), tasks(status="DRAFT", needs_user=False)
-    under_way = [
-        task for status in ("REPORTED", "REWORK", "DELEGATED") for task in tasks(status=status, needs_user=False)
-    ]
+    lists = {
+        "inbox": tasks(None, needs_user=True),
+        "under_way": tasks("REPORTED", "REWORK", "DELEGATED"),
+        "drafts": tasks("DRAFT"),
+    }
     drift = _drift(desk, project) if project else None
-    lists = {"inbox": inbox, "under_way": under_way, "drafts": ready}
     if desk.gave_json({"project": project, "counts": counts, **lists, "work_tree": drift}):
         return
     screen.prose(_summary(counts), indent=0, lead=Span(f"{project or 'All projects'}  ", "strong"))
-    for title, shown, more in (
-        ("Needs you", inbox, "verdictd inbox"),
-        ("Under way", under_way, ""),
-        ("Drafts", ready, "verdictd list --status draft" * (counts["by_status"]["DRAFT"] > _TASKS_SHOWN_MAX)),
-    ):
-        if shown:
-            screen.heading(title, more)
-            task_table(shown, desk.project, headed=False)
+    _print_tasks(desk, lists)
     if drift:
         screen.heading("Work tree")
         _print_drift(desk, drift)
     if not desk.is_person and screen.is_terminal():
         say(Span("\nThis shell acts as an agent, not as the person.", "faint"))
+
+
+def _print_tasks(desk: Desk, lists: dict[str, list[Json]]) -> None:
+    shown: list[Json] = []
+    headings = {}
+    for name, tasks in lists.items():
+        title, whole_list = _LISTS[name]
+        if tasks:
+            has_more = name == "inbox" or len(tasks) > _TASKS_SHOWN_MAX
+            headings[len(shown)] = (title, f"more in `verdictd {whole_list}`" * has_more)
+            shown += tasks[:_TASKS_SHOWN_MAX]
+    if shown:
+        task_table(shown, desk.project, headings)
 
 
 def _drift(desk: Desk, project: str) -> Json:

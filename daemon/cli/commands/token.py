@@ -7,7 +7,7 @@ from verdictd.daemon.cli.wording import clock
 
 @click.group("token")
 def command() -> None:
-    """Create, list and revoke tokens for agents, reviewers and scripts.
+    """Manage tokens for agents, reviewers and scripts.
 
     \b
       VERDICTD_TOKEN=$(verdictd token create ci --role user)
