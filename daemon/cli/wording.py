@@ -101,3 +101,8 @@ def clock(moment: str, *, seconds: bool = False) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def spent(usage: Json) -> str:
+    cost = f", ${usage['cost_usd']:,.2f} where a cost was reported" if "cost_usd" in usage else ""
+    return counted(usage["total_tokens"], "token") + cost

@@ -1,7 +1,10 @@
 """Giving, doing and judging work from the command line."""
 
+import json
 import re
 import shlex
+import subprocess
+import sys
 from datetime import datetime
 
 import pytest
@@ -10,6 +13,7 @@ from tests.support.project import says
 from verdictd.daemon.cli.advice import next_steps
 from verdictd.daemon.cli.root import cli
 from verdictd.daemon.mcp.toolbox import all_tools
+from verdictd.daemon.scratch import VERDICTD
 from verdictd.protocol.inbox import ADVICE
 
 
@@ -45,6 +49,23 @@ def test_an_agent_in_a_shell_reports_what_it_claimed_and_another_needs_the_lease
     stranger = {"VERDICTD_SESSION": "another agent"}
     assert "not the latest holder" in run("report", "t1", "Mine!", env=stranger).stderr
     assert run("report", "t1", "-f", "-", "--lease-id", lease_id, "--wait", env=stranger, input="Done.").returncode == 0
+
+
+def test_an_agent_cli_is_one_holder_across_its_shells_and_another_run_of_it_is_not(project):
+    def run_agent(*lines):
+        """A stand-in that only has an agent CLI's name. Like the real ones, it starts a session for each command."""
+        steps = [[*VERDICTD, *line.split(), "--json"] for line in lines]
+        script = project.folder / "codex.py"
+        script.write_text(f"import subprocess\nfor step in {steps}: subprocess.run(step, start_new_session=True)")
+        return subprocess.check_output(
+            [sys.executable, script], env=project.daemon.env, cwd=project.repo.path, text=True
+        )
+
+    own, other = project.draft(), project.draft()
+    project.repo.write({"app.txt": "two\n"})
+    run_agent("claim t1", "report t1 Done", "claim t2")
+    assert (project.wait(own)["status"], project.task(other)["claimed_by"]) == ("ACCEPTED", "codex")
+    assert json.loads(run_agent("report t2 Mine"))["error"] == "lease_held"
 
 
 def test_the_person_holds_for_a_day_and_their_own_work_never_shows_as_verified(project, person):
@@ -141,7 +162,10 @@ def test_stats_count_first_passes_and_returns_by_executor(project, person):
     assert inline.pop("mean_verdict_s") > 0
     wanted = {"executor": "inline", "accepted": 2, "first_pass": 1, "returns": 1, "failed": 1, "unreviewed": 0}
     assert inline == wanted | {"first_pass_rate": 0.3333}
+    used = {"project": project.name, "role": "executor", "source": "headless", "total_tokens": 1200, "cost_usd": 0.5}
+    project.agent.call("log_usage", task_id=returned, **used)
     assert "inline\t2\t33%\t1\t1\t0" in person("stats")
+    assert "1,200 tokens, $0.50" in person("stats")
 
 
 @pytest.mark.parametrize("reason", ADVICE)

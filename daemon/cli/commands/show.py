@@ -7,7 +7,7 @@ from verdictd.daemon.cli.advice import next_steps
 from verdictd.daemon.cli.desk import Desk, at_desk, task_argument
 from verdictd.daemon.cli.history import print_gate, print_timeline, print_verdict
 from verdictd.daemon.cli.screen import Span, say
-from verdictd.daemon.cli.wording import Json, counted, short_name, state_in_full
+from verdictd.daemon.cli.wording import Json, counted, short_name, spent, state_in_full
 
 _LINES_SHOWN_MAX = 20
 _LINKED_FROM = {"blocks": "blocked by", "continues": "continued by", "relates": "relates", "discovered_from": "led to"}
@@ -93,6 +93,7 @@ def _print_head(desk: Desk, answer: Json) -> None:
             ("executor", task["executor"]),
             ("shipped", task.get("shipped") and (task["shipped"].get("ref") or "yes")),
             ("comment", task.get("closing_comment")),
+            ("spent", answer.get("usage") and spent(answer["usage"])),
             ("returns", str(task["returns"] or "")),
             *(
                 (link["kind"].replace("_", " "), short_name(link["to_task"], desk.project))

@@ -3,7 +3,7 @@ import click
 from verdictd.daemon.cli import screen
 from verdictd.daemon.cli.desk import Desk, all_option, at_desk
 from verdictd.daemon.cli.screen import Cell, Span, say
-from verdictd.daemon.cli.wording import Json, counted, duration
+from verdictd.daemon.cli.wording import Json, counted, duration, spent
 
 _HEADERS = ("EXECUTOR", ">ACCEPTED", ">FIRST PASS", ">RETURNS", ">FAILED", ">UNREVIEWED", ">TO VERDICT")
 
@@ -25,7 +25,7 @@ def command(desk: Desk, days: int, everywhere: bool) -> None:
       verdictd stats --all --days 365 --json
     """
     project = None if everywhere else desk.project
-    stats = desk.call("task_stats", project=project, days=days)
+    stats = desk.call("task_stats", project=project, days=days) | desk.call("usage_stats", project=project, days=days)
     if desk.gave_json(stats):
         return
     say(Span(project or "All projects", "strong"), Span(f"  tasks closed in the last {counted(days, 'day')}", "faint"))
@@ -36,6 +36,16 @@ def command(desk: Desk, days: int, everywhere: bool) -> None:
         screen.table(_HEADERS, rows + total, flexible=0, indent=2)
     else:
         screen.prose("There are none.")
+    if usage := stats["usage"]:
+        screen.heading("Spent", "as logged in those days, also on open tasks")
+        roles = usage["by_role"]
+        screen.fields(
+            [
+                ("in all", spent(usage)),
+                ("executors", f"{roles['executor']:,} tokens"),
+                ("reviews", f"{roles['acceptance']:,} tokens"),
+            ]
+        )
 
 
 def _row(name: Cell, sums: Json) -> list[Cell]:

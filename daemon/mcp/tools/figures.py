@@ -1,12 +1,12 @@
 """Counts and statistics, read from running totals."""
 
 import sqlite3
-from datetime import timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from typing import Annotated, Any
 
 from msgspec import Meta
 
-from verdictd.daemon.journal.projections import outcomes, tasks
+from verdictd.daemon.journal.projections import outcomes, tasks, usage
 from verdictd.daemon.mcp.replies import leading
 from verdictd.daemon.mcp.tool import UNLISTED, Call, reads
 from verdictd.protocol.commands import Request
@@ -44,8 +44,7 @@ async def count_tasks(call: Call, request: CountTasks) -> dict[str, Any]:
 @reads(shown_to=UNLISTED)
 async def task_stats(call: Call, request: TaskStats) -> dict[str, Any]:
     """The tasks that closed in the last `days` days (UTC), in all, by executor and by day."""
-    project = call.app.registry.project(request.project).name if request.project else None
-    since = call.app.ledger.clock.now().date() - timedelta(days=request.days - 1)
+    project, since = _period(call, request)
 
     def read(db: sqlite3.Connection) -> dict[str, Any]:
         executors = sorted(
@@ -60,6 +59,19 @@ async def task_stats(call: Call, request: TaskStats) -> dict[str, Any]:
         }
 
     return await call.app.journal.scan(read)
+
+
+@reads(shown_to=UNLISTED)
+async def usage_stats(call: Call, request: TaskStats) -> dict[str, Any]:
+    """The tokens and cost logged in the last `days` days (UTC), or null. It reads each record of those days."""
+    project, since = _period(call, request)
+    start = datetime.combine(since, time(), UTC)
+    return {"usage": await call.app.journal.scan(lambda db: usage.totals(db, project, start))}
+
+
+def _period(call: Call, request: TaskStats) -> tuple[str | None, date]:
+    project = call.app.registry.project(request.project).name if request.project else None
+    return project, call.app.ledger.clock.now().date() - timedelta(days=request.days - 1)
 
 
 def _with_rates(sums: dict[str, Any]) -> dict[str, Any]:
