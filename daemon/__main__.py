@@ -1,5 +1,6 @@
 """The `verdictd` command."""
 
+import io
 import sys
 
 
@@ -11,6 +12,9 @@ def main() -> None:
         sys.exit(run_bridge())
     from verdictd.daemon.cli.root import cli
 
+    # A terminal that lacks a character still gets the rest.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     cli(prog_name="verdictd")
 
 

@@ -38,11 +38,15 @@ def given_text(text: str | None, file: Path | None) -> str | None:
         return text
     if text is not None:
         raise click.UsageError("Give the text or --file, not both.")
-    return read_text(Path("/dev/stdin") if str(file) == "-" else file).strip("\n")
+    path = Path("/dev/stdin") if str(file) == "-" else file
+    if not (text := read_text(path)).strip():
+        raise click.UsageError(f"{path} is empty, so nothing was changed.")
+    return text.strip("\n")
 
 
 def edited(text: str, extension: str = ".md") -> str:
     """`text` after the person has had it in their editor."""
-    if (saved := click.edit(text, extension=extension)) is None:
-        raise click.ClickException("The editor closed without saving, so nothing was changed.")
+    saved = click.edit(text, extension=extension) or ""
+    if not saved.strip():
+        raise click.ClickException("The editor saved no text, so nothing was changed.")
     return saved.strip("\n")

@@ -28,6 +28,7 @@ def test_a_policy_file_may_have_a_bom_and_crlf(person, tmp_path, name):
 def test_a_task_text_may_have_a_bom_and_crlf(person, tmp_path):
     person("add Spec -f", as_windows_saves(tmp_path / "spec.md", "# Goal\n\n- één\n"))
     assert person.json("show spec")["task"]["task_text"] == "# Goal\n\n- één"
+    assert "is empty" in person("amend spec -f", as_windows_saves(tmp_path / "spec.md", "\n"), exits=2)
     (tmp_path / "old.md").write_bytes("one\néén".encode("latin-1"))
     assert "old.md, line 2: this is not UTF-8" in person("add Old -f", tmp_path / "old.md", exits=1)
 
