@@ -62,7 +62,7 @@ _RETRY = ("retry {}", "review it again")
 _ANSWERS = {
     "rework_limit": _RESOLVE,
     "failed": _RESOLVE,
-    "no_verdict": (("doctor", "find what ails the reviewer"), _RETRY, *_JUDGE),
+    "no_verdict": (_RETRY, *_JUDGE),
     "no_reviewer": (("policy edit -p {project}", "name a reviewer"), _RETRY, *_JUDGE),
     "cannot_run": (("policy edit -p {project}", "give the checks their `setup` and `copy`"), _RETRY, *_JUDGE),
     "disputed": (("amend {} --edit", "correct the criteria"), _RETRY, *_JUDGE),
