@@ -1,7 +1,6 @@
 """The small state that belongs to no task: projects, policies, tokens and recurring tasks."""
 
 from datetime import datetime
-from pathlib import PurePosixPath
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -72,9 +71,7 @@ class Registry:
         return self._policies.get(project) or self._policies.get(None) or _BUILT_IN_POLICY
 
     def project_containing(self, path: str) -> Project | None:
-        around = (
-            project for project in self.projects.values() if PurePosixPath(path).is_relative_to(project.root_path)
-        )
+        around = (project for project in self.projects.values() if _is_within(path, project.root_path))
         return max(around, key=lambda project: len(project.root_path), default=None)
 
     def matching(self, path: str | None, name: str | None) -> list[Project]:
@@ -112,4 +109,9 @@ def _bare(name: str) -> str:
 
 
 def _overlap(one: str, other: str) -> bool:
-    return PurePosixPath(one).is_relative_to(other) or PurePosixPath(other).is_relative_to(one)
+    return _is_within(one, other) or _is_within(other, one)
+
+
+def _is_within(path: str, folder: str) -> bool:
+    """By text, since every connection asks this of every project when a policy changes, and pathlib is slow."""
+    return bool(path) and f"{path}/".startswith(f"{folder.rstrip('/')}/")

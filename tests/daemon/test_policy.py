@@ -1,10 +1,12 @@
 import json
 
 import pytest
+from mcp import Client, StdioServerParameters
 
 from tests.support.project import Project, refused
 from tests.support.raw import RawSocket, line
 from verdictd.daemon.mcp.client import _ENVELOPE
+from verdictd.daemon.scratch import VERDICTD
 
 
 def set_policy(project, **arguments):
@@ -118,3 +120,21 @@ def test_an_agents_tool_list_is_at_most_16_kb(daemon):
         reply = agent.reader.readline()
     assert "draft_task" in descriptions(json.loads(reply))
     assert len(reply) <= 16_000
+
+
+async def test_the_sdk_client_hears_of_new_guidance_even_after_a_restart(own_daemon):
+    command, *args = VERDICTD
+    with Project(own_daemon) as project:
+        bridge = StdioServerParameters(
+            command=command, args=[*args, "connect"], env=own_daemon.env, cwd=project.repo.path
+        )
+        async with Client(bridge) as agent, agent.listen(tools_list_changed=True) as changes:
+            await agent.list_tools()
+            assert own_daemon.stop() == 0
+            own_daemon.start()
+            await agent.list_prompts()  # By its answer, the bridge has subscribed again.
+            with own_daemon.person() as person:
+                person.call("set_policy", project=project.name, preset="Strict")
+            await anext(changes)
+            tools = {tool.name: tool for tool in (await agent.list_tools()).tools}
+    assert 'Policy "Strict"' in tools["draft_task"].description

@@ -8,15 +8,13 @@ from msgspec.structs import asdict
 from verdictd.actors.ledger import Outcome
 from verdictd.daemon.callers import own_project
 from verdictd.daemon.journal.projections import incidents, releases
-from verdictd.daemon.mcp.replies import BODY_BYTES_MAX, Paged, page
+from verdictd.daemon.mcp.replies import BODY_BYTES_MAX, Paged, page, wire_size
 from verdictd.daemon.mcp.tool import Call, reads, writes
 from verdictd.daemon.mcp.views import clipped_payload
 from verdictd.protocol.commands import Request
 from verdictd.protocol.events import IncidentRecorded, Record, Released, ReleaseNote
 from verdictd.protocol.releases import decide_release
 from verdictd.protocol.rules.decision import require_text
-
-_PAYLOAD_BYTES_MAX = BODY_BYTES_MAX - 10_000
 
 
 class RecordIncident(Request, frozen=True):
@@ -44,7 +42,8 @@ class ListReleases(Paged, frozen=True, kw_only=True):
 
 def _view(record: Record) -> dict[str, Any]:
     about = {"seq": record.seq, "task_id": record.task_id, "project": record.project, "at": record.at}
-    return about | {"recorded_by": record.actor.name} | clipped_payload(record, _PAYLOAD_BYTES_MAX)
+    about["recorded_by"] = record.actor.name
+    return about | clipped_payload(record, BODY_BYTES_MAX - wire_size(about))
 
 
 def _answer_with_record(call: Call, outcome: Outcome) -> dict[str, Any]:
