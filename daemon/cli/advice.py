@@ -84,6 +84,7 @@ _NEXT = {
 
 def for_the_shell(message: str) -> str:
     """A refusal's message with commands and options in place of tools and their arguments."""
+    message = message.partition(" This tool takes: ")[0]
     # A policy's keys are quoted as fields, and some are spelt like arguments.
     phrases = f"(?<!field )(?:{'|'.join(map(re.escape, _PHRASES))})"
     message = re.sub(phrases, lambda found: _PHRASES[found[0]], message)

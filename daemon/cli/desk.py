@@ -18,7 +18,7 @@ from verdictd.protocol.limits import PAGE_ITEMS_MAX
 from verdictd.protocol.refusals import Refused
 
 _NOT_THE_PERSON = (
-    " This shell counts as an agent's: run the command in your own terminal, or in a script set VERDICTD_TOKEN."
+    " This shell counts as an agent's. The person can do it in their own terminal, or in a script with VERDICTD_TOKEN."
 )
 
 
@@ -90,13 +90,23 @@ class Desk:
 
     def tell(self, task: Json, steps: list[tuple[str, str]] | None = None) -> None:
         """Say where a task stands now, and what can be done next."""
-        from verdictd.daemon.cli.advice import next_steps
-
         if self.gave_json(task):
             return
         name = self.name_of(task["task_id"])
         screen.prose(*state_in_full(task), indent=0, lead=Span(f"{name}  ", "strong"))
-        screen.hints(*(next_steps(task, name) if steps is None else steps))
+        if steps is None:
+            self.advise(task, spaced=False)
+        else:
+            screen.hints(*steps)
+
+    def advise(self, task: Json, *, spaced: bool = True) -> None:
+        from verdictd.daemon.cli.advice import next_steps
+
+        if task["needs_user"] and not self.is_person:
+            screen.prose("Only the person can answer this, with `verdictd inbox` in their own terminal.", "warning")
+        elif steps := next_steps(task, self.name_of(task["task_id"])):
+            say("\n" * spaced, nl=False)
+            screen.hints(*steps)
 
 
 def at_desk(run: Callable[..., None], *, lasting: bool = False) -> Callable[..., None]:

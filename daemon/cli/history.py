@@ -1,4 +1,6 @@
-"""A task's events and verdicts, for reading."""
+"""A task's criteria, events, checks and verdicts, for reading."""
+
+from collections.abc import Iterator
 
 from verdictd.daemon.cli import screen
 from verdictd.daemon.cli.screen import Cell, Span
@@ -62,6 +64,12 @@ def describe(event: Json) -> tuple[Span, str]:
     return Span(words, style), str(payload.get(field) or "")
 
 
+def print_criteria(task: Json, lines_max: int | None = None) -> None:
+    screen.prose(task["task_text"], lines_max=lines_max)
+    for check in task["checks"]:
+        screen.prose(check, lead=Span("$ ", "faint"))
+
+
 def print_timeline(events: list[Json]) -> None:
     rows: list[list[Cell]] = []
     for event in events:
@@ -85,7 +93,7 @@ def print_verdict(verdict: Json, lines_max: int | None = None) -> None:
     screen.heading("Verdict", f"round {verdict['round']}, by {verdict['reviewer']}")
     _print_opinion(_ruling(verdict), verdict, lines_max)
     if len(panel := verdict.get("opinions", [])) > 1:
-        for opinion in panel:
+        for opinion in _kept(panel):
             screen.heading("Opinion", opinion["reviewer"])
             if own := opinion.get("verdict"):
                 _print_opinion(Span(own["verdict"]), own, lines_max)
@@ -106,7 +114,7 @@ def _print_opinion(ruling: Span, verdict: Json, lines_max: int | None) -> None:
 
 def print_gate(gate: Json, *, in_full: bool) -> None:
     screen.heading("Checks", "" if gate.get("runs") else "none ran")
-    for run in filter(lambda run: isinstance(run, dict), gate.get("runs", [])):
+    for run in _kept(gate.get("runs", [])):
         is_green = run["exit_code"] == 0
         ending = "timed out" if run["exit_code"] is None else "" if is_green else f"exit {run['exit_code']}"
         about = ", ".join(filter(None, [run["source"], ending, duration(run["seconds"]), run.get("remark")]))
@@ -114,7 +122,16 @@ def print_gate(gate: Json, *, in_full: bool) -> None:
         if (output := run.get("output", "").strip()) and (in_full or not is_green):
             shown = output if in_full else "\n".join(output.split("\n")[-_OUTPUT_LINES_SHOWN:])
             screen.prose(shown, "faint", indent=6)
-    for flag in filter(lambda flag: isinstance(flag, dict), gate.get("flags", [])):
+    for flag in _kept(gate.get("flags", [])):
         screen.prose(flag["text"], lead=Span(f"{flag['id']} ", "warning"))
     for remark in gate.get("remarks", []):
         screen.prose(remark, "faint")
+
+
+def _kept(items: list[Json | str]) -> Iterator[Json]:
+    """A list that was cut to fit a reply ends in a line that says so, which is printed in its turn."""
+    for item in items:
+        if isinstance(item, str):
+            screen.prose(item, "warning")
+        else:
+            yield item

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from verdictd.daemon.textfiles import read_text
+from verdictd.protocol.limits import LEASE_S_MAX
 
 _UNIT_S = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86_400}
 
@@ -26,11 +27,17 @@ no_change_option = click.option("--no-change", is_flag=True, help="The work need
 class Duration(click.ParamType[int]):
     name = "duration"
 
+    def __init__(self, *, is_lease: bool = False) -> None:
+        self._is_lease = is_lease
+
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int:
         found = re.fullmatch(r"([0-9]{1,9})([smhd]?)", str(value))
         if found is None:
             self.fail(f"{value!r} is not a length of time, such as 90s, 30m, 8h or 2d.", param, ctx)
-        return int(found[1]) * _UNIT_S[found[2]]
+        seconds = int(found[1]) * _UNIT_S[found[2]]
+        if self._is_lease and not 1 <= seconds <= LEASE_S_MAX:
+            self.fail(f"a lease lasts from 1s to {LEASE_S_MAX // _UNIT_S['d']}d, and can be renewed.", param, ctx)
+        return seconds
 
 
 def given_text(text: str | None, file: Path | None) -> str | None:

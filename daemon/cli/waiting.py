@@ -6,7 +6,6 @@ import time
 from typing import NoReturn
 
 from verdictd.daemon.cli import screen
-from verdictd.daemon.cli.advice import next_steps
 from verdictd.daemon.cli.desk import Desk
 from verdictd.daemon.cli.history import print_verdict
 from verdictd.daemon.cli.screen import Span, say
@@ -58,8 +57,4 @@ def _explain(desk: Desk, task: Json, code: int) -> None:
         screen.prose(task["inbox"]["detail"])
     elif task["verdict"] and code in (_ACCEPTED, _RETURNED):
         print_verdict(task["verdict"])
-    if task["needs_user"] and not desk.is_person:
-        screen.prose("It is not accepted. Stop, and tell the person to run `verdictd inbox`.", "warning")
-    elif steps := next_steps(task, desk.name_of(task["task_id"])):
-        say()
-        screen.hints(*steps)
+    desk.advise(task)

@@ -28,7 +28,9 @@ def test_a_task_goes_from_add_to_accepted_under_its_slug(project, person, agent)
     project.repo.write({"app.txt": "three\n"})
     assert "returned" in agent('report fix-the-cafe-login "Done." --wait', exits=3)
     assert "✗ grep -q two app.txt" in person("show fix-the-cafe-login")
-    assert lease_hours(agent.json("claim fix-the-cafe-login")) == 1
+    retaken = agent.json("claim fix-the-cafe-login")
+    assert (lease_hours(retaken), retaken["verdict"]["verdict"]) == (1, "rework")
+    assert "from 1s to 7d" in agent("renew fix-the-cafe-login --for 8d", exits=2)
     project.repo.write({"app.txt": "two\n"})
     assert "✓ accepted: verified" in agent('report fix-the-cafe-login "Now it does." --wait')
     shown = person("show fix-the-cafe-login --diff")
@@ -105,7 +107,7 @@ def test_retry_accept_fail_drop_release_and_link(project, person, agent):
     project.review()
     assert person.json("retry t1")["needs_user"] is None
     person("wait t1", exits=4)
-    assert "in a script set VERDICTD_TOKEN" in agent("retry t1", exits=1)
+    assert "counts as an agent" in agent("retry t1", exits=1)
     assert person.json('accept t1 "I ran it"')["evidence"] == "I ran it"
     project.draft(), project.draft()
     person("link t2 blocks t3")
@@ -115,6 +117,7 @@ def test_retry_accept_fail_drop_release_and_link(project, person, agent):
     assert agent.json("release t2")["claimed_by"] is None
     agent("claim t2")
     assert agent.json('fail t2 "Cannot"')["needs_user"] == "failed"
+    assert "verdictd resolve" not in agent("show t2")
     assert person.json("drop t3")["status"] == "DROPPED"
 
 
@@ -166,6 +169,7 @@ def test_stats_count_first_passes_and_returns_by_executor(project, person):
     project.agent.call("log_usage", task_id=returned, **used)
     assert "inline\t2\t33%\t1\t1\t0" in person("stats")
     assert "1,200 tokens, $0.50" in person("stats")
+    assert "1,200 tokens, $0.50" in person("show t2")
 
 
 @pytest.mark.parametrize("reason", ADVICE)

@@ -3,8 +3,9 @@ import click
 from verdictd.daemon.cli import screen
 from verdictd.daemon.cli.advice import for_the_shell
 from verdictd.daemon.cli.desk import Desk, as_holder, task_names
+from verdictd.daemon.cli.history import print_criteria, print_verdict
 from verdictd.daemon.cli.inputs import Duration
-from verdictd.daemon.cli.screen import Span, say
+from verdictd.daemon.cli.screen import say
 
 # Nothing stays connected to renew a lease, so it has to cover the work.
 _PERSON_LEASE_S = 24 * 3600
@@ -13,7 +14,9 @@ _AGENT_LEASE_S = 3600
 
 @click.command("claim")
 @click.argument("task", required=False, shell_complete=task_names)
-@click.option("--for", "seconds", type=Duration(), help="Hold it this long. Default: 1d, or 1h for an agent.")
+@click.option(
+    "--for", "seconds", type=Duration(is_lease=True), help="Hold it this long. Default: 1d, or 1h for an agent."
+)
 @click.option("--executor", metavar="NAME", help="Who does the work, for the statistics.")
 @click.option("--workdir", metavar="FOLDER", help="Your git work tree, if not the current folder.")
 @as_holder
@@ -33,14 +36,16 @@ def command(desk: Desk, task: str | None, seconds: int | None, executor: str | N
         taken = desk.call("delegate", task_id=desk.find(task), executor=executor or desk.caller_name, **lease)
     else:
         taken = desk.call("claim_task", project=desk.required_project(), executor=executor, **lease)
+    # After a return, the findings are part of the job.
+    verdict = desk.call("wait_for_task", task_id=taken["task_id"], timeout_s=0)["verdict"] if taken["returns"] else None
     criteria = desk.task_in_full(taken["task_id"])["task"]
-    desk.tell(taken | {"task_text": criteria["task_text"], "checks": criteria["checks"]}, [])
+    desk.tell(taken | {"task_text": criteria["task_text"], "checks": criteria["checks"], "verdict": verdict}, [])
     if desk.as_json:
         return
     screen.heading(screen.one_line(taken["title"]))
-    screen.prose(criteria["task_text"])
-    for check in criteria["checks"]:
-        screen.prose(check, lead=Span("$ ", "faint"))
+    print_criteria(criteria)
+    if verdict:
+        print_verdict(verdict)
     if "warning" in taken:
         say()
         screen.prose(for_the_shell(taken["warning"]), "warning")

@@ -1,7 +1,6 @@
 import click
 
 from verdictd.daemon.cli import screen
-from verdictd.daemon.cli.advice import next_steps
 from verdictd.daemon.cli.desk import Desk, at_desk
 from verdictd.daemon.cli.screen import Span, say
 from verdictd.daemon.cli.wording import age
@@ -35,6 +34,6 @@ def command(desk: Desk, here: bool, limit: int) -> None:
         say("\n" * bool(number), reason, "  ", Span(name, "command"), Span(f"  {age(entry['since'])} ago", "faint"))
         screen.prose(screen.one_line(task["title"]), "strong")
         screen.prose(entry["detail"], lines_max=_DETAIL_LINES_MAX)
-        screen.hints(*next_steps(task, name))
+        desk.advise(task, spaced=False)
     if total > len(tasks):
         say(Span(f"\n{total - len(tasks):,} more wait: raise --limit.", "faint"))

@@ -6,7 +6,9 @@ from verdictd.daemon.cli.inputs import Duration
 
 @click.command("renew")
 @task_argument
-@click.option("--for", "seconds", type=Duration(), help="From now. Default: as long as it was claimed for.")
+@click.option(
+    "--for", "seconds", type=Duration(is_lease=True), help="From now. Default: as long as it was claimed for."
+)
 @lease_option
 @as_holder
 def command(desk: Desk, task: str, seconds: int | None, lease_id: str | None) -> None:

@@ -3,9 +3,8 @@ from collections.abc import Iterator
 import click
 
 from verdictd.daemon.cli import screen
-from verdictd.daemon.cli.advice import next_steps
 from verdictd.daemon.cli.desk import Desk, at_desk, task_argument
-from verdictd.daemon.cli.history import print_gate, print_timeline, print_verdict
+from verdictd.daemon.cli.history import print_criteria, print_gate, print_timeline, print_verdict
 from verdictd.daemon.cli.screen import Span, say
 from verdictd.daemon.cli.wording import Json, counted, short_name, spent, state_in_full
 
@@ -48,9 +47,7 @@ def command(desk: Desk, task: str, with_diff: bool, full: bool) -> None:
     view, lines_max = answer["task"], None if full or not screen.is_terminal() else _LINES_SHOWN_MAX
     _print_head(desk, answer)
     screen.heading("Criteria", f"version {view['criteria_version']}" * (view["criteria_version"] > 1))
-    screen.prose(view["task_text"], lines_max=lines_max)
-    for check in view["checks"]:
-        screen.prose(check, lead=Span("$ ", "faint"))
+    print_criteria(view, lines_max)
     if view["report_text"]:
         screen.heading("Report", "the author's own words")
         screen.prose(view["report_text"], lines_max=lines_max)
@@ -62,9 +59,7 @@ def command(desk: Desk, task: str, with_diff: bool, full: bool) -> None:
     if view["needs_user"]:
         screen.heading("Needs you")
         screen.prose(view["inbox"]["detail"], lines_max=lines_max)
-    if steps := next_steps(view, desk.name_of(task_id)):
-        say()
-        screen.hints(*steps)
+    desk.advise(view)
 
 
 def _whole(desk: Desk, event: Json) -> Json:
