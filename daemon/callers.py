@@ -52,16 +52,19 @@ def own_project(registry: Registry, cwd: str | None) -> str | None:
     """The project that a caller works in: the one around its folder, or around the repository of its `git worktree`."""
     if cwd is None:
         return None
-    project = registry.project_containing(cwd) or registry.project_containing(_linked_git_dir(Path(cwd)))
+    project = registry.project_containing(cwd) or registry.project_containing(_in_main_work_tree(Path(cwd)))
     return project.name if project else None
 
 
-def _linked_git_dir(folder: Path) -> str:
+def _in_main_work_tree(folder: Path) -> str:
+    """The twin of a folder of a linked work tree. This runs for every connection, so it starts no git process."""
     for top in (folder, *folder.parents):
         with suppress(OSError, ValueError):
             if (pointer := top / ".git").is_file():
                 with pointer.open(encoding="utf-8") as file:
-                    return os.path.normpath(top / file.readline(_POINTER_CHARS_MAX).removeprefix("gitdir:").strip())
+                    git_dir = top / file.readline(_POINTER_CHARS_MAX).removeprefix("gitdir:").strip()
+                if git_dir.parent.name == "worktrees":  # MAIN/.git/worktrees/NAME
+                    return str(git_dir.resolve().parent.parent.parent / folder.relative_to(top))
     return ""
 
 

@@ -107,6 +107,17 @@ def test_guidance_follows_the_callers_project_and_a_change_is_announced(project,
         assert descriptions(outside.exchange(outside.request("tools/list"))) == before
 
 
+def test_a_worktree_of_a_larger_repository_gets_the_guidance_of_the_project_in_that_folder(project):
+    project.repo.commit({"api/main.py": ""})
+    project.repo.git("worktree", "add", "-q", project.folder / "linked")
+    api = f"{project.name}-api"
+    project.person.call("register_project", name=api, root_path=str(project.repo.path / "api"), force=True)
+    project.person.call("set_policy", project=api, preset="Strict")
+    for folder, is_guided in [("linked/api", True), ("linked", False)]:
+        with RawSocket(project.daemon, cwd=str(project.folder / folder)) as agent:
+            assert ("Strict" in descriptions(agent.exchange(line(1, "tools/list")))["draft_task"]) == is_guided
+
+
 def test_subscriptions_are_bounded(daemon):
     with Listening(daemon) as client:
         for number in range(8):
