@@ -1,0 +1,153 @@
+"""What the agent CLIs have in common. These calls block."""
+
+import json
+import os
+import re
+import shutil
+import tomllib
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Literal
+
+from verdictd.daemon.home import SetupError
+from verdictd.daemon.review.process import clean_environment
+from verdictd.daemon.textfiles import read_text
+from verdictd.daemon.usage.records import Json, table_at
+
+TOOL_SERVER, TOOL = "review", "run"
+
+_STRING = r'("(?:[^"\\]|\\.)*")'
+_COMMENT = re.compile(rf"{_STRING}|//[^\n]*|/\*.*?\*/", re.DOTALL)
+_LAST_COMMA = re.compile(rf"{_STRING}|,(?=\s*[\]}}])")
+_LOGIN_WORDS = re.compile(r"log(?:ged)?[ -]?in|sign[ -]?in|api[ _]key|unauthori[sz]ed|authenticat|auth method", re.I)
+_OUTAGE_WORDS = re.compile(
+    r"(?:rate|usage)[ _]limit|quota|overloaded|high demand|at capacity|timed out|stream disconnected"
+    r"|connection (?:error|failed|refused|reset)|(?:cannot|unable to) connect|error sending request|fetch failed",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Failure:
+    kind: Literal["login", "outage", "error"]
+    """Only an outage passes by itself."""
+    message: str
+
+
+def failure(message: str, status: object = None) -> Failure:
+    """By the HTTP status where the CLI gives one, else by its words."""
+    if isinstance(status, int) and status >= 400:
+        is_outage = status in (408, 429) or status >= 500
+        is_login = status in (401, 403) or (not is_outage and _LOGIN_WORDS.search(message) is not None)
+    else:
+        is_outage, is_login = bool(_OUTAGE_WORDS.search(message)), bool(_LOGIN_WORDS.search(message))
+    return Failure("outage" if is_outage else "login" if is_login else "error", message.strip()[:1000])
+
+
+@dataclass(frozen=True)
+class Start:
+    """What one run of a CLI is given."""
+
+    program: str
+    model: str | None
+    env: Mapping[str, str]
+    own_home: Path
+    """Empty. It stands in for the person's, whose instructions, hooks and servers must not load."""
+    tool_command: Sequence[str]
+    timeout_s: float
+    answer_schema: Json
+
+    @property
+    def timeout_ms(self) -> int:
+        return max(round(self.timeout_s * 1000), 1)
+
+    def write(self, name: str, content: str | Json) -> str:
+        path = self.own_home / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(content if isinstance(content, str) else json.dumps(content), encoding="utf-8")
+        return str(path)
+
+
+@dataclass(frozen=True)
+class Launch:
+    """The prompt goes to its standard input."""
+
+    argv: Sequence[str]
+    env: Mapping[str, str]
+
+
+class AgentCli(ABC):
+    name: str
+    vendor_words: tuple[str, ...]
+    login_variables: tuple[str, ...]
+    """Globs for the variables that hold its key or say where its API is."""
+    login_advice: str
+
+    def program(self) -> str | None:
+        return shutil.which(self.name)
+
+    def is_named_in(self, hints: Sequence[str]) -> bool:
+        return not set(self.vendor_words).isdisjoint(re.findall("[a-z]+", " ".join(hints).lower()))
+
+    def is_logged_in(self) -> bool:
+        """Whether a login is stored. Only its vendor can tell whether it still works."""
+        try:
+            return self._has_login(self.environment())
+        except SetupError:
+            return False
+
+    def environment(self, passed: Sequence[str] = ()) -> dict[str, str]:
+        """A clean one, with this CLI's login. Raises `SetupError` if its settings cannot be read."""
+        globs = (*self.login_variables, *passed)
+        known = {**os.environ, **self._stored_variables()}
+        login = {name: value for name, value in known.items() if any(fnmatchcase(name, glob) for glob in globs)}
+        return clean_environment() | login
+
+    def _stored_variables(self) -> Mapping[str, str]:
+        """Those that the CLI would take from the person's settings."""
+        return {}
+
+    @abstractmethod
+    def _has_login(self, env: Mapping[str, str]) -> bool: ...
+
+    @abstractmethod
+    def as_reviewer(self, start: Start) -> Launch:
+        """With the person's login and model, our tool, and nothing else. Raises `SetupError`."""
+
+    @abstractmethod
+    def read_answer(self, records: Iterable[Json]) -> str | Failure | None:
+        """Its last words, or why it stopped, from what it printed. None if that holds neither."""
+
+    def outcome(self, records: Iterable[Json], exit_code: int | None, errors: str) -> str | Failure:
+        """An answer counts only with exit 0, and a reported failure counts whatever the exit."""
+        answer = self.read_answer(records)
+        if isinstance(answer, Failure) or (answer and exit_code == 0):
+            return answer
+        if exit_code is None:
+            return Failure("error", "it was ended at the time limit")
+        if exit_code == 0:
+            return Failure("error", "it ended without an answer")
+        return failure(f"it exited with {exit_code}. {errors.strip()[-900:]}")
+
+
+def read_settings(path: Path) -> Json:
+    """A CLI's TOML file, or its JSON file, which may have comments. Empty if there is none."""
+    if not path.exists():
+        return {}
+    text = read_text(path)
+    try:
+        if path.suffix == ".toml":
+            return tomllib.loads(text)
+        return table_at(json.loads(_LAST_COMMA.sub(r"\1", _COMMENT.sub(r"\1", text)).strip() or "{}"))
+    except ValueError as error:
+        raise SetupError(f"{path}: {error}") from None
+
+
+def link_login(source: Path, folder: Path) -> None:
+    """A link, since a refresh token works once: a copy that was refreshed would log the person out."""
+    if source.exists():
+        folder.mkdir(exist_ok=True)
+        (folder / source.name).symlink_to(source.absolute())

@@ -1,0 +1,82 @@
+"""Claude Code. Its flags keep out all that is in the person's home, so it runs there and finds its login."""
+
+import json
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from verdictd.daemon.agent_folders import claude_home
+from verdictd.daemon.review.agents.base import (
+    TOOL,
+    TOOL_SERVER,
+    AgentCli,
+    Failure,
+    Launch,
+    Start,
+    failure,
+    read_settings,
+)
+from verdictd.daemon.usage.records import Json, table_at, text_at
+
+_CLOUDS = ("CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY")
+_CREDENTIALS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN", *_CLOUDS)
+
+
+class Claude(AgentCli):
+    name = "claude"
+    vendor_words = ("claude", "anthropic", "opus", "sonnet", "haiku")
+    login_variables = (
+        "ANTHROPIC_*",
+        "CLAUDE_CONFIG_DIR",
+        "AWS_REGION",
+        "AWS_PROFILE",
+        "CLOUD_ML_REGION",
+        *_CREDENTIALS,
+    )
+    login_advice = "Run `claude auth login`."
+
+    def _settings(self) -> Json:
+        return read_settings(claude_home() / "settings.json")
+
+    def _stored_variables(self) -> Mapping[str, str]:
+        return {name: str(value) for name, value in table_at(self._settings(), "env").items()}
+
+    def _has_login(self, env: Mapping[str, str]) -> bool:
+        if any(map(env.get, _CREDENTIALS)) or (claude_home() / ".credentials.json").exists():
+            return True
+        # On macOS the secret is in the keychain, and only the account is on disk.
+        state = read_settings(Path(env.get("CLAUDE_CONFIG_DIR") or Path.home(), ".claude.json"))
+        return bool(state.get("oauthAccount") or state.get("primaryApiKey"))
+
+    def as_reviewer(self, start: Start) -> Launch:
+        server = {"command": start.tool_command[0], "args": start.tool_command[1:], "timeout": start.timeout_ms}
+        model = start.model or start.env.get("ANTHROPIC_MODEL") or text_at(self._settings(), "model")
+        argv = [
+            *(start.program, "-p", "--output-format", "stream-json", "--verbose", "--no-session-persistence"),
+            *("--json-schema", json.dumps(start.answer_schema), "--setting-sources", "", "--disable-slash-commands"),
+            *("--strict-mcp-config", "--mcp-config", start.write("mcp.json", {"mcpServers": {TOOL_SERVER: server}})),
+            *("--tools", "", "--allowedTools", f"mcp__{TOOL_SERVER}__{TOOL}", "--permission-mode", "dontAsk"),
+            *([f"--model={model}"] if model else []),
+        ]
+        switches = {f"CLAUDE_CODE_DISABLE_{each}": "1" for each in ("AUTO_MEMORY", "ATTACHMENTS", "GIT_INSTRUCTIONS")}
+        # Its own retries take minutes, and the daemon waits out an outage without holding a place in the queue.
+        return Launch(argv, {"CLAUDE_CODE_MAX_RETRIES": "3", **start.env, **switches, "DISABLE_AUTOUPDATER": "1"})
+
+    def read_answer(self, records: Iterable[Json]) -> str | Failure | None:
+        answer: str | Failure | None = None
+        for record in records:
+            if record.get("type") == "result":
+                answer = _result(record)
+            elif record.get("subtype") == "api_retry":
+                answer = failure(f"API error: {record.get('error')}", record.get("error_status") or 503)
+            elif record.get("type") == "assistant":
+                answer = None
+        return answer
+
+
+def _result(record: Json) -> str | Failure:
+    if record.get("is_error") or record.get("subtype") != "success":
+        message = text_at(record, "result") or f"{record.get('subtype')}: {record.get('errors')}"
+        status = 503 if record.get("api_error") == "connection_failed" else record.get("api_error_status")
+        return failure(message, status)
+    structured = table_at(record, "structured_output")
+    return json.dumps(structured) if structured else text_at(record, "result")

@@ -1,0 +1,124 @@
+"""Codex CLI. It loads its home's AGENTS.md whatever the flags, so it gets a home of its own."""
+
+import json
+import os
+import re
+import subprocess
+from collections.abc import Iterable, Mapping
+
+from verdictd.daemon.agent_folders import codex_home
+from verdictd.daemon.home import SetupError
+from verdictd.daemon.review.agents.base import (
+    TOOL_SERVER,
+    AgentCli,
+    Failure,
+    Launch,
+    Start,
+    failure,
+    link_login,
+    read_settings,
+)
+from verdictd.daemon.usage.records import Json, at, table_at, text_at
+
+_CATALOG_TIMEOUT_S = 60
+_LOGIN_SETTINGS = (
+    *("model", "model_reasoning_effort", "model_provider", "model_providers", "openai_base_url", "chatgpt_base_url"),
+    *("forced_login_method", "forced_chatgpt_workspace_id"),
+)
+_FEATURES_OFF = (
+    *("shell_tool", "view_image", "image_generation", "goals", "hooks", "memories", "plugins", "apps"),
+    *("shell_snapshot", "daemon_auto_start", "unbounded_connection_retries"),
+)
+_ISOLATION = {
+    "approval_policy": "never",
+    "sandbox_mode": "read-only",
+    "web_search": "disabled",
+    "project_doc_max_bytes": 0,
+    "skills": {"include_instructions": False},
+    "agents": {"enabled": False},
+    "tools": {"experimental_request_user_input": {"enabled": False}},
+    "features": dict.fromkeys(_FEATURES_OFF, False),
+}
+# No flag removes these tools, and the errors of apply_patch tell what is in any file on the machine.
+_NO_TOOLS_OF_ITS_OWN: Json = {
+    **dict.fromkeys(("apply_patch_tool_type", "tool_mode", "multi_agent_version")),
+    "experimental_supported_tools": [],
+    "supports_search_tool": False,
+}
+_STATUS = re.compile(r"status:? (\d{3})\b")
+
+
+class Codex(AgentCli):
+    name = "codex"
+    vendor_words = ("codex", "openai", "gpt", "chatgpt")
+    login_variables = ("CODEX_API_KEY", "CODEX_CA_CERTIFICATE")
+    login_advice = 'Run `codex login`, with `cli_auth_credentials_store = "file"` (its default).'
+
+    def _settings(self) -> Json:
+        settings = read_settings(codex_home() / "config.toml")
+        settings |= table_at(settings, "profiles", text_at(settings, "profile"))
+        return {name: settings[name] for name in _LOGIN_SETTINGS if name in settings}
+
+    def _has_login(self, env: Mapping[str, str]) -> bool:
+        has_own_provider = self._settings().get("model_provider", "openai") != "openai"
+        return bool(env.get("CODEX_API_KEY")) or (codex_home() / "auth.json").exists() or has_own_provider
+
+    def as_reviewer(self, start: Start) -> Launch:
+        settings = self._settings() | ({"model": start.model} if start.model else {})
+        key = text_at(settings, "model_providers", text_at(settings, "model_provider"), "env_key")
+        env = {**start.env, "HOME": str(start.own_home), "CODEX_HOME": str(start.own_home)}
+        env |= {key: os.environ[key]} if key in os.environ else {}
+        server = {
+            "command": start.tool_command[0],
+            "args": start.tool_command[1:],
+            "required": True,
+            "default_tools_approval_mode": "approve",
+            "tool_timeout_sec": start.timeout_s,
+        }
+        catalog = start.write("models.json", _catalog(start, env))
+        settings |= _ISOLATION | {"mcp_servers": {TOOL_SERVER: server}, "model_catalog_json": catalog}
+        start.write("config.toml", "\n".join(_assignments(settings)))
+        link_login(codex_home() / "auth.json", start.own_home)
+        flags = ("--json", "--ephemeral", "--skip-git-repo-check", "--ignore-rules")
+        schema = start.write("schema.json", start.answer_schema)
+        return Launch([start.program, "exec", *flags, "--output-schema", schema, "-"], env)
+
+    def read_answer(self, records: Iterable[Json]) -> str | Failure | None:
+        answer: str | Failure | None = None
+        for record in records:
+            if record.get("type") in ("error", "turn.failed"):
+                message = text_at(record, "message") or text_at(record, "error", "message")
+                status = _STATUS.search(message)
+                answer = failure(message, status and int(status[1]))
+            elif record.get("type") == "item.completed":
+                # An `error` may only have announced a retry, which has now worked.
+                if at(record, "item", "type") == "agent_message":
+                    answer = text_at(record, "item", "text")
+                elif at(record, "item", "type") == "mcp_tool_call":
+                    answer = None
+        return answer
+
+
+def _catalog(start: Start, env: Mapping[str, str]) -> Json:
+    argv = [start.program, "debug", "models", "--bundled"]
+    try:
+        done = subprocess.run(
+            argv, env=env, cwd=start.own_home, input=b"", capture_output=True, timeout=_CATALOG_TIMEOUT_S
+        )
+        return {"models": [model | _NO_TOOLS_OF_ITS_OWN for model in json.loads(done.stdout)["models"]]}
+    except (subprocess.TimeoutExpired, ValueError, LookupError, TypeError):
+        raise SetupError(
+            "`codex debug models --bundled` lists no models. Run it to see why, or update Codex."
+        ) from None
+
+
+def _assignments(table: Json) -> list[str]:
+    return [f"{_toml(name)} = {_toml(value)}" for name, value in table.items()]
+
+
+def _toml(value: object) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(_assignments(value)) + "}"
+    if isinstance(value, list | tuple):
+        return "[" + ", ".join(map(_toml, value)) + "]"
+    return json.dumps(value, ensure_ascii=False, default=str)

@@ -1,0 +1,94 @@
+"""Gemini CLI. Nothing turns its home's GEMINI.md off, so it gets a home of its own."""
+
+import re
+from collections.abc import Iterable, Mapping
+
+from verdictd.daemon.agent_folders import gemini_home
+from verdictd.daemon.review.agents.base import (
+    TOOL,
+    TOOL_SERVER,
+    AgentCli,
+    Failure,
+    Launch,
+    Start,
+    failure,
+    link_login,
+    read_settings,
+)
+from verdictd.daemon.textfiles import read_text
+from verdictd.daemon.usage.records import Json, text_at
+
+_LOGIN_FILES = ("oauth_creds.json", "gemini-credentials.json", "google_accounts.json")
+_ASSIGNMENT = re.compile(r"""^[ \t]*(?:export +)?(\w+)[ \t]*=[ \t]*["']?([^\s"'#]+)""", re.MULTILINE)
+_STATUS = re.compile(r'(?:"code\\*": ?|status:? )(\d{3})\b')
+_POLICY = f"""
+[[rule]]
+toolName = "*"
+decision = "deny"
+priority = 900
+
+[[rule]]
+mcpName = "{TOOL_SERVER}"
+toolName = "{TOOL}"
+decision = "allow"
+priority = 950
+"""
+
+
+class Gemini(AgentCli):
+    name = "gemini"
+    vendor_words = ("gemini", "google")
+    login_variables = (
+        *("GEMINI_API_KEY", "GEMINI_MODEL", "GEMINI_FORCE_*FILE_STORAGE", "GOOGLE_API_KEY", "GOOGLE_*_BASE_URL"),
+        *("GOOGLE_CLOUD_PROJECT*", "GOOGLE_CLOUD_LOCATION", "GOOGLE_GENAI_USE_*", "GOOGLE_APPLICATION_CREDENTIALS"),
+    )
+    login_advice = "Run `gemini` and sign in, or put GEMINI_API_KEY into ~/.gemini/.env."
+
+    def _settings(self) -> Json:
+        return read_settings(gemini_home() / "settings.json")
+
+    def _stored_variables(self) -> Mapping[str, str]:
+        path = gemini_home() / ".env"
+        return dict(_ASSIGNMENT.findall(read_text(path))) if path.exists() else {}
+
+    def _login_method(self, env: Mapping[str, str]) -> str:
+        chosen = text_at(self._settings(), "security", "auth", "selectedType")
+        return chosen or ("gemini-api-key" if env.get("GEMINI_API_KEY") else "")
+
+    def _has_login(self, env: Mapping[str, str]) -> bool:
+        return bool(self._login_method(env) or env.get("GOOGLE_GENAI_USE_VERTEXAI"))
+
+    def as_reviewer(self, start: Start) -> Launch:
+        server = {"command": start.tool_command[0], "args": start.tool_command[1:], "timeout": start.timeout_ms}
+        method = self._login_method(start.env)
+        settings = {
+            "mcpServers": {TOOL_SERVER: server | {"trust": True}},
+            "skills": {"enabled": False},
+            "hooksConfig": {"enabled": False},
+            "experimental": {"enableAgents": False},
+            "general": {"maxAttempts": 3, "enableAutoUpdate": False},
+            "security": {"auth": {"selectedType": method} if method else {}},
+        }
+        start.write(".gemini/settings.json", settings)
+        for name in _LOGIN_FILES:
+            link_login(gemini_home() / name, start.own_home / ".gemini")
+        model = start.model or start.env.get("GEMINI_MODEL") or text_at(self._settings(), "model", "name")
+        argv = [
+            *(start.program, "-o", "stream-json", "--skip-trust", "-e", "none"),
+            *("--allowed-mcp-server-names", TOOL_SERVER, "--policy", start.write("policy.toml", _POLICY)),
+            *([f"--model={model}"] if model else []),
+        ]
+        return Launch(argv, {**start.env, "GEMINI_CLI_HOME": str(start.own_home), "NO_BROWSER": "true"})
+
+    def read_answer(self, records: Iterable[Json]) -> str | Failure | None:
+        pieces: list[str] = []
+        for record in records:
+            if record.get("type") == "message" and record.get("role") == "assistant":
+                pieces.append(text_at(record, "content"))
+            elif record.get("type") == "tool_use":
+                pieces.clear()
+            elif record.get("type") == "result" and record.get("status") != "success":
+                message = text_at(record, "error", "message") or "it reported an error"
+                status = _STATUS.search(message)
+                return failure(message, status and int(status[1]))
+        return "".join(pieces)
