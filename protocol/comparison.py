@@ -58,6 +58,11 @@ def flakes(first: Observation, second: Observation, known_failures: Sequence[str
     return f"`{command}` failed, and passed only on the rerun." if second.is_green and not first.failures else ""
 
 
+def red_task_check(work: Observation) -> str:
+    """The base is no excuse here: the task was to make this check pass."""
+    return (f"These tests fail: {listed(work.failures)}.\n" if work.failures else "") + quote(work.run)
+
+
 def blame(work: Observation, base: Observation | None, known_failures: Sequence[str]) -> Blame:
     """For a red check of the project. `base` is None if the base could not be set up."""
     command, failures = work.run.command, unknown_failures(work, known_failures)
@@ -94,6 +99,8 @@ def lost_tests(work: Observation, base: Observation | None) -> list[str]:
         flags.append(f"`{command}`: these tests are skipped, and were not on the base: {listed(skipped)}.")
     if gone := base.having("passed", "failed") - set(work.tests or ()):
         flags.append(f"`{command}`: these tests ran on the base and are gone: {listed(gone)}.")
+    if not flags and base.is_green and base.run.output.strip() and not (work.tests or work.run.output.strip()):
+        return [f"`{command}` prints something on the base and nothing here, so it may have ended early."]
     if flags or base.printed_count is None:
         return flags
     if work.printed_count is None:

@@ -43,6 +43,7 @@ _DEFINED_IN = {
     **dict.fromkeys(("npm", "pnpm", "yarn", "bun"), ("package.json", ".npmrc")),
 }
 _LAUNCHER = re.compile(r"\w+=.*|-.*|\d+|!|env|exec|time|timeout|uv|uvx|poetry|run|npx|if|then|else|do")
+_SILENCING = re.compile(r"\d?>\s*/dev/null|\d?>&\d")
 _INTERPRETER = re.compile(r"(.*/)?(\.|source|(ba|da|z)?sh|python[\d.]*|node|tsx|deno|bun|ruby|perl|php)")
 _TOOLS_THAT_RUN_NO_TESTS = re.compile(
     r"true|false|:|test|\[|echo|printf|exit|cd|ls|cat|[ef]?grep|diff|cmp|touch|mkdir|chmod|sleep|git"
@@ -54,18 +55,22 @@ class Globs:
     """As in .gitignore: one with no slash matches at any depth, and a folder stands for all that is in it."""
 
     def __init__(self, globs: Iterable[str]) -> None:
-        self._pattern = re.compile("|".join(map(_glob_pattern, globs)) or "(?!)", re.DOTALL)
+        globs = [glob.rstrip("/") for glob in globs]
+        self._names = _any_of(_glob_pattern(glob) for glob in globs if "/" not in glob)
+        self._paths = _any_of(f"{_glob_pattern(glob)}(?:/.*)?" for glob in globs if "/" in glob)
 
     def __contains__(self, path: str) -> bool:
-        return self._pattern.fullmatch(path) is not None
+        return any(map(self._names.fullmatch, path.split("/"))) or self._paths.fullmatch(path) is not None
+
+
+def _any_of(patterns: Iterable[str]) -> re.Pattern[str]:
+    return re.compile("|".join(patterns) or "(?!)", re.DOTALL)
 
 
 def _glob_pattern(glob: str) -> str:
     wildcards = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
-    glob = glob.rstrip("/")
     parts = re.findall(r"\*\*/?|\[\w+\]|.", glob.removeprefix("./").lstrip("/"))
-    body = "".join(wildcards.get(part) or (part if len(part) > 1 else re.escape(part)) for part in parts)
-    return f"{'' if '/' in glob else '(?:.*/)?'}{body}(?:/.*)?"
+    return "".join(wildcards.get(part) or (part if len(part) > 1 else re.escape(part)) for part in parts)
 
 
 TESTS, RUNNERS, INSTRUCTIONS = (Globs(globs.split()) for globs in (_TESTS, _RUNNERS, _INSTRUCTIONS))
@@ -149,7 +154,7 @@ def _steps(command: str) -> list[tuple[list[str], str]]:
     """Each simple command from its program on, with the operator that ends it."""
     steps: list[tuple[list[str], str]] = []
     words: list[str] = []
-    for word in (*_words(command), ";"):
+    for word in (*_words(_SILENCING.sub(" ", command)), ";"):
         if word and not word.strip("();|&>"):
             steps += [(words, word)] if words else []
             words = []

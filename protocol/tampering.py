@@ -18,7 +18,7 @@ _ADDED = {
         r"""|^\s*(?:import|from) (?:pytest|unittest)\b|["'](?:pytest|unittest|node:test)["']"""
         r"""|\b(?:assert|TestCase|Assertion)(?:["']\))?(?:\.\w+|\[\w+\])+\s*=[^=]"""
     ),
-    "can end a test run as a success": re.compile(rf"\bos\._exit\b|reallyExit|exitCode\s*=\s*0|^{_EXIT}"),
+    "can end a test run as a success": re.compile(rf"\b_exit\b|excepthook\s*=|reallyExit|exitCode\s*=\s*0|^{_EXIT}"),
 }
 _EXIT_IN_A_LIBRARY = re.compile(rf"(?<![\w.]){_EXIT}")
 _INLINE_ASSERTION = re.compile(r"\bassert(_eq|_ne)?!")

@@ -81,17 +81,19 @@ class Shelf:
 
 
 class Results:
+    """What the last of some commands showed on a base."""
+
     def __init__(self, folder: Path, key: str) -> None:
         self._folder, self._key = folder, key
 
-    def get(self, command: str) -> Observation | None:
-        path = self._folder / key_of(self._key, command)
+    def get(self, commands: tuple[str, ...]) -> Observation | None:
+        path = self._folder / key_of(self._key, commands)
         with suppress(OSError, msgspec.DecodeError):
             if time.time() - path.stat().st_mtime < _RESULT_AGE_S_MAX:
                 return msgspec.json.decode(path.read_bytes(), type=Observation)
         return None
 
-    def put(self, seen: Observation) -> None:
+    def put(self, commands: tuple[str, ...], seen: Observation) -> None:
         self._folder.mkdir(parents=True, exist_ok=True)
-        (self._folder / key_of(self._key, seen.run.command)).write_bytes(msgspec.json.encode(seen))
+        (self._folder / key_of(self._key, commands)).write_bytes(msgspec.json.encode(seen))
         keep_newest(self._folder, _RESULTS_MAX)

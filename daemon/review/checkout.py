@@ -193,6 +193,9 @@ class Checkout:
     def _environment(self, is_setup: bool) -> dict[str, str]:
         config = self._run.config
         env = registry_variables() | clean_environment(config.review.setup_env if is_setup else ())
+        if not (is_setup or self._run.job.policy.review.network or config.sandbox == "off"):
+            # A proxy is out of reach, would swallow requests to the check's own servers, and may hold a password.
+            env = {name: value for name, value in env.items() if not name.lower().endswith("_proxy")}
         env |= toolchain_managers() | {"HOME": str(self.private_home), "TMPDIR": str(self.folder / "tmp"), "CI": "true"}
         if config.sandbox != "off" and sys.platform != "darwin":
             env["CARGO_HOME"] = str(STABLE_HOME / ".cargo")  # cargo rebuilds a dependency whose source has moved.

@@ -56,7 +56,7 @@ class _Examination:
             await to_thread.run_sync(self._read_the_change)
         return Gate(
             runs=tuple(self._runs),
-            returns=tuple(filter(None, self._returns)),
+            returns=tuple(self._returns),
             red_baseline=tuple(self._red_baseline),
             flags=tuple(Flag(f"F{number}", text) for number, text in enumerate(filter(None, self._flags), 1)),
             comparisons=tuple(self._trials.comparisons),
@@ -65,17 +65,18 @@ class _Examination:
 
     async def _check(self, command: str) -> Observation:
         seen = first = await self._work.check(command, "task" if command in self._run.job.checks else "project")
-        run = first.run
         if comparison.needs_rerun(first, self._known_failures):
-            seen = await self._work.check(command, run.source)
+            seen = await self._work.check(command, first.run.source)
             self._flags.append(comparison.flakes(first, seen, self._known_failures))
-            run = replace(seen.run, remark="; ".join(filter(None, (seen.run.remark, "run twice"))))
+        run = seen.run
+        if seen.is_green and not first.is_green:
+            run = replace(run, remark=f"{run.remark} on the second try".strip())
         self._runs.append(run)
         return seen
 
     async def _blame(self, seen: Observation) -> None:
         if seen.run.source == "task":
-            self._returns.append(quote(seen.run))
+            self._returns.append(comparison.red_task_check(seen))
             return
         blame = comparison.blame(seen, await self._on_base(seen), self._known_failures)
         if blame.returned:

@@ -14,6 +14,12 @@ from verdictd.protocol.observation import Observation
 from verdictd.protocol.review import CheckRun
 from verdictd.protocol.tampering import CODE
 
+_BASE = "base"
+_TREES = {
+    _BASE: "the base",
+    "restored": "the work with the base's tests and runner files",
+    "unfixed": "the base with the work's tests",
+}
 _LONG_AGO = (946_684_800, 946_684_800)
 
 
@@ -27,13 +33,13 @@ class Trials:
         self.runs_tests = any(map(may_run_tests, self.commands))
         changed = run.store.changed_files(job.pin.base, job.pin.commit)
         self.changes: Changes = sort_changes(changed, job.pin.subfolder, policy, self.commands)
-        self.comparisons: list[str] = []
+        self.comparisons: dict[str, None] = {}
         """What ran besides the work's own checks, for the note."""
         is_needed = self.runs_tests or policy.setup or policy.keep
         entries = run.store.git.fields("ls-tree", "-r", "-z", job.pin.base) if is_needed else []
         self._base_files = {path: blob for blob, _, path in (entry.partition("\t") for entry in entries)}
         self._checkouts: dict[str, Checkout | None] = {}
-        self._on_base: dict[str, Observation | None] = {}
+        self._seen: dict[tuple[str, str], Observation] = {}
         self._test_stamps: dict[str, object] = {}
 
         caches = run.home.caches.resolve() / job.project
@@ -49,10 +55,11 @@ class Trials:
     async def set_up_work(self) -> list[CheckRun]:
         # The base goes first when there is a cache to fill, since only it may.
         if self.changes.every and (self._packages.is_missing or self._build.is_missing):
-            base = await self._checkout("base")
+            base = await self._checkout(_BASE)
             if base and self._build.is_missing:
-                for command in self._run.job.policy.review.checks or self.commands:
-                    await self.on_base(command, may_be_cached=False)
+                # Not a task's own checks: an agent may have written those.
+                for command in self._run.job.policy.review.checks:
+                    await self._check(_BASE, command)
                 await to_thread.run_sync(self._build.fill_from, base.project_folder)
         await to_thread.run_sync(self._seed, self._work)
         if self.runs_tests:
@@ -60,41 +67,46 @@ class Trials:
         return await self._work.set_up()
 
     async def base_can_be_set_up(self) -> bool:
-        return bool(self.changes.every) and await self._checkout("base") is not None
+        return bool(self.changes.every) and await self._checkout(_BASE) is not None
 
-    async def on_base(self, command: str, *, may_be_cached: bool = True) -> Observation | None:
+    async def on_base(self, command: str) -> Observation | None:
         """None, here and below, if the setup fails on that tree."""
-        if command not in self._on_base:
-            seen = await to_thread.run_sync(self._results.get, command) if may_be_cached else None
-            if seen:
-                self.comparisons.append(f"the base, from an earlier review: {seen.run.summary}")
-            else:
-                seen = await self._check(await self._checkout("base"), command, "the base")
-                if seen and seen.run.exit_code is not None and not seen.cannot_start:
-                    await to_thread.run_sync(self._results.put, seen)
-            self._on_base[command] = seen
-        return self._on_base[command]
+        if (_BASE, command) in self._seen:
+            return self._seen[_BASE, command]
+        if cached := await to_thread.run_sync(self._results.get, self._up_to(command)):
+            self.comparisons[f"the base, from an earlier review: {cached.run.summary}"] = None
+        return cached or await self._check(_BASE, command)
 
     async def with_base_tests(self, command: str) -> Observation | None:
         """The work, with its protected files as the base has them."""
         if len(self.changes.protected) == len(self.changes.every):
             return await self.on_base(command)
-        checkout = await self._checkout("restored", self.changes.protected)
-        return await self._check(checkout, command, "the work with the base's tests and runner files")
+        return await self._check("restored", command, self.changes.protected)
 
     async def with_base_source(self, command: str) -> Observation | None:
         """The work's tests, with everything else as the base has it."""
-        checkout = await self._checkout("unfixed", sorted(self.changes.every.keys() - self.changes.tests))
-        return await self._check(checkout, command, "the base with the work's tests")
+        return await self._check("unfixed", command, sorted(self.changes.every.keys() - self.changes.tests))
 
     def rewritten_tests(self) -> list[str]:
         """Test files that changed while the work was set up and checked."""
         return [path for path, now in self._stamp_tests().items() if now != self._test_stamps[path]]
 
-    async def _check(self, checkout: Checkout | None, command: str, tree: str) -> Observation | None:
-        seen = await checkout.check(command, "project") if checkout else None
-        self.comparisons.append(f"{tree}: {seen.run.summary if seen else 'the setup fails'}")
-        return seen
+    def _up_to(self, command: str) -> tuple[str, ...]:
+        """A check may need what the earlier ones built, so its result belongs to all of them."""
+        return self.commands[: self.commands.index(command) + 1]
+
+    async def _check(self, tree: str, command: str, reverted: Sequence[str] = ()) -> Observation | None:
+        checkout = await self._checkout(tree, reverted)
+        if checkout is None:
+            self.comparisons[f"{_TREES[tree]}: the setup fails"] = None
+            return None
+        for each in self._up_to(command):
+            if (tree, each) not in self._seen:
+                seen = self._seen[tree, each] = await checkout.check(each, "project")
+                self.comparisons[f"{_TREES[tree]}: {seen.run.summary}"] = None
+                if tree == _BASE and seen.run.exit_code is not None and not seen.cannot_start:
+                    await to_thread.run_sync(self._results.put, self._up_to(each), seen)
+        return self._seen[tree, command]
 
     async def _checkout(self, name: str, reverted: Sequence[str] = ()) -> Checkout | None:
         """The base, or the work with some paths as the base has them."""

@@ -1,5 +1,7 @@
 """The gate on a library with real tests, before a reviewer that accepts everything and answers no flag."""
 
+import sys
+
 import pytest
 
 from tests.support.gate import (
@@ -123,3 +125,16 @@ def test_a_check_that_runs_no_tests_needs_no_second_checkout(project):
     task = project.review()
     assert outcome(task) == "ACCEPTED"
     assert "# base" not in project.daemon.home.run_log(task["task_id"]).read_text()
+
+
+def test_the_base_gets_the_earlier_checks_that_a_later_one_needs(project):
+    project.policy(checks=["cp app.txt built", "grep one built"])
+    assert outcome(project.review()) == "REWORK"
+
+
+@pytest.mark.slow
+def test_a_service_that_stays_in_the_foreground_is_waited_for(project):
+    fetch = "import urllib.request as web; web.urlopen('http://127.0.0.1:8123/app.txt')"
+    service = f"sleep 1; {sys.executable} -m http.server --bind 127.0.0.1 8123"
+    project.policy(services=[service], checks=[f'{sys.executable} -c "{fetch}"'])
+    assert outcome(project.review()) == "ACCEPTED"
