@@ -2,8 +2,9 @@
 
 import os
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
+from typing import BinaryIO
 
 _TIMEOUT_S = 600
 # No command used here reaches a hook or a filter. These are the remaining ways for a repository to run a program.
@@ -17,6 +18,8 @@ _ENVIRONMENT = {
     "LC_ALL": "C",
 }
 NO_USER_CONFIG = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_ATTR_NOSYSTEM": "1"}
+DURABLE = ("-c", "core.fsync=pack,pack-metadata,reference")
+SUBMODULE_MODE = "160000"
 
 
 class GitError(Exception):
@@ -29,7 +32,8 @@ class Git:
         self.env = dict(env or {})
         self._options = options
 
-    def bytes(self, *arguments: str, stdin: bytes = b"") -> bytes:
+    def bytes(self, *arguments: str, stdin: bytes = b"", into: BinaryIO | None = None) -> bytes:
+        """The output, unless it goes `into` a file."""
         inherited = {name: os.environ[name] for name in ("PATH", "HOME", "XDG_CONFIG_HOME") if name in os.environ}
         try:
             done = subprocess.run(
@@ -37,7 +41,8 @@ class Git:
                 cwd=self.cwd,
                 env=inherited | _ENVIRONMENT | self.env,
                 input=stdin,
-                capture_output=True,
+                stdout=into or subprocess.PIPE,
+                stderr=subprocess.PIPE,
                 timeout=_TIMEOUT_S,
                 umask=0o022,
             )
@@ -45,14 +50,29 @@ class Git:
             raise GitError(f"git could not run in {self.cwd}: {error}") from None
         if done.returncode:
             raise GitError(f"git {arguments[0]}: {done.stderr.decode(errors='replace').strip()[-1000:]}")
-        return done.stdout
+        return done.stdout or b""
 
     def text(self, *arguments: str, stdin: str = "") -> str:
         return os.fsdecode(self.bytes(*arguments, stdin=os.fsencode(stdin))).removesuffix("\n")
 
-    def fields(self, *arguments: str) -> list[str]:
+    def fields(self, *arguments: str, stdin: Iterable[str] = ()) -> list[str]:
         """The output of a command that was given `-z`."""
-        return os.fsdecode(self.bytes(*arguments)).split("\0")[:-1]
+        given = os.fsencode("".join(f"{field}\0" for field in stdin))
+        return os.fsdecode(self.bytes(*arguments, stdin=given)).split("\0")[:-1]
+
+    def pairs(self, *arguments: str) -> list[tuple[str, str]]:
+        """The output of a diff that was given `-z`: what changed, and the path."""
+        fields = self.fields(*arguments)
+        return list(zip(fields[::2], fields[1::2], strict=True))
+
+    def update_index(self, entries: Collection[str], *options: str) -> None:
+        if entries:
+            self.fields("update-index", "-z", *options, stdin=entries)
+
+    def sizes(self, objects: Iterable[str]) -> dict[str, int]:
+        """Of those that exist."""
+        rows = self.text("cat-file", "--batch-check=%(objectname) %(objectsize)", stdin="\n".join(objects))
+        return {name: int(size) for name, size in map(str.split, rows.splitlines()) if size.isdigit()}
 
     def attempt(self, *arguments: str) -> str | None:
         """For commands whose failure is an answer, such as an unknown revision."""
@@ -60,6 +80,11 @@ class Git:
             return self.text(*arguments)
         except GitError:
             return None
+
+
+def is_direct(top: Path, path: str) -> bool:
+    """Whether no symbolic link lies on the way, so that writing there stays inside `top`."""
+    return os.path.realpath(top / path) == os.path.join(os.path.realpath(top), path)
 
 
 def printable(path: str) -> str:

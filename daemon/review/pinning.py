@@ -9,8 +9,9 @@ from typing import TypeVar
 from anyio import to_thread
 
 from verdictd.daemon.home import Home
-from verdictd.daemon.review.git import GitError
-from verdictd.daemon.review.store import Intake, Store
+from verdictd.daemon.review.git import GitError, printable
+from verdictd.daemon.review.intake import Intake
+from verdictd.daemon.review.store import Store
 from verdictd.daemon.review.worktree import WorkTree, might_be_in_repository
 from verdictd.protocol.commands import SubmitReport
 from verdictd.protocol.identity import digest
@@ -57,28 +58,34 @@ async def find_work(project: Project, task: Task, workdir: str | None, cwd: str 
 
 async def pin_work(home: Home, task: Task, work: WorkTree, request: SubmitReport) -> Pin:
     def pin() -> Pin:
+        if work.is_rebasing and not request.commit:
+            raise Refused(
+                "invalid_argument",
+                f"A rebase is in progress in {work.top}, so part of the work may be missing. "
+                "Finish or abort it, or pass `commit`.",
+            )
         with Store(home, task.project).taking_from(work) as intake:
             head = work.commit(request.commit) if request.commit else work.head()
-            tree, withheld = (intake.tree_of(head), []) if request.commit else intake.snapshot()
+            tree = intake.tree_of(head) if request.commit else intake.snapshot()[0]
             started_at = _base(task, work, request.base)
             base = started_at or intake.empty_commit()
             if started_at and head and not (task.base or request.base):
                 base = work.newest_upstream_commit(base, head)
                 # Upstream that holds all of the work got it from the author.
                 base = started_at if intake.tree_of(base) == tree else base
-            if request.paths:
-                tree = intake.only_under(
-                    [_tree_path(intake, work, path, base, tree) for path in request.paths], base, tree
-                )
+            paths = [_tree_path(intake, work, path, base, tree) for path in request.paths]
+            _require_clear(intake.obstacles, paths or ["."])
+            tree = intake.with_lfs_content(base, intake.only_under(paths, base, tree) if paths else tree)
+            commit = intake.keep(tree, base, task_ref(task.id))
             return Pin(
-                commit=intake.keep(tree, base, task_ref(task.id)),
+                commit=commit,
                 tree=tree,
                 base=base,
                 workdir=str(work.top),
                 subfolder=work.subfolder,
                 is_empty=tree == intake.tree_of(base),
                 moved_from=started_at if started_at and base != started_at else None,
-                withheld=tuple(withheld[:_WITHHELD_NAMED_MAX]),
+                withheld=tuple(map(printable, intake.left_out[:_WITHHELD_NAMED_MAX])),
             )
 
     return await _on_thread(pin)
@@ -122,6 +129,16 @@ def _base(task: Task, work: WorkTree, earlier: str | None) -> str:
             "invalid_argument", f"`base` must be an ancestor of the task's base, {base[:12] or 'which is empty'}."
         )
     return commit
+
+
+def _require_clear(obstacles: dict[str, str], paths: list[str]) -> None:
+    if blocked := [path for path in obstacles if any(map(Path(path).is_relative_to, paths))]:
+        others = f" {len(blocked) - 1} more cannot be pinned either." if blocked[1:] else ""
+        raise Refused(
+            "invalid_argument",
+            f"{printable(blocked[0])} {obstacles[blocked[0]]}.{others} "
+            "Otherwise report with `commit`, or with `paths` that leave it out.",
+        )
 
 
 def _tree_path(intake: Intake, work: WorkTree, path: str, *trees: str) -> str:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from verdictd.daemon.review.git import Git
+from verdictd.daemon.review.git import Git, is_direct
 from verdictd.protocol.refusals import Refused
 
 _MAINLINES = ("refs/remotes/origin/HEAD", "refs/heads/main", "refs/heads/master")
@@ -33,6 +33,24 @@ class WorkTree:
     @property
     def git(self) -> Git:
         return Git(self.top)
+
+    @property
+    def lfs_objects(self) -> Path:
+        return self.common_dir / "lfs/objects"
+
+    @property
+    def is_partial_clone(self) -> bool:
+        return any(self.common_dir.glob("objects/pack/*.promisor"))
+
+    @property
+    def is_rebasing(self) -> bool:
+        return any((self.git_dir / name).is_dir() for name in ("rebase-merge", "rebase-apply"))
+
+    def submodule(self, path: str) -> "WorkTree | None":
+        """None unless it is checked out."""
+        return (
+            WorkTree.at(self.top / path) if is_direct(self.top, path) and (self.top / path / ".git").exists() else None
+        )
 
     def head(self) -> str:
         """Empty in a repository that has no commit yet."""
