@@ -6,7 +6,6 @@ import structlog
 from verdictd.daemon.app import App
 from verdictd.daemon.journal.rows import last_seq
 from verdictd.daemon.search.index import index_of
-from verdictd.protocol.refusals import Refused
 
 _QUIET_S = 0.5
 _BACKLOG_EVENTS_MAX = 20_000
@@ -23,8 +22,8 @@ async def run(app: App) -> None:
             if last_seq(db) == seen or seen - index.reached > _BACKLOG_EVENTS_MAX:
                 try:
                     await index.catch_up()
-                except Refused as refusal:
-                    log.error("indexing_failed", error=refusal.message)
+                except Exception:
+                    log.exception("indexing_failed")  # Tasks go on without it, and the next search tries again.
                 if last_seq(db) == seen:
                     await app.feed.wait_for_change()
     finally:

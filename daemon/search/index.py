@@ -13,6 +13,8 @@ from verdictd.daemon.search.tables import connect_index, index_batch, remove_ind
 from verdictd.protocol.refusals import Refused
 
 T = TypeVar("T")
+_WAIT_S_MAX = 25
+_REST_S_MAX = 0.1
 _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_CORRUPT_VTAB, sqlite3.SQLITE_NOTADB)
 
 
@@ -22,22 +24,38 @@ class Index:
         self._path = app.home.root / "search.db"
         self._turn = anyio.CapacityLimiter(1)
         self._db: sqlite3.Connection | None = None
+        self._rest_until = 0.0
         self.reached = 0
         """The `seq` up to which events are known to be indexed."""
+
+    async def search(self, query: Callable[[sqlite3.Connection], T]) -> T:
+        """Run `query` on an index that holds every write answered so far."""
+        await anyio.sleep_until(self._rest_until)
+        started = anyio.current_time()
+        with anyio.move_on_after(_WAIT_S_MAX) as patience:
+            await self.catch_up()
+        if patience.cancelled_caught:
+            raise Refused("busy", f"The search index is being built, and has reached event {self.reached}. Call again.")
+        found = await self._work(query)
+        if last_seq(self._app.journal.db) > self.reached:
+            # Writers share the interpreter with this thread, so while they are at work they get half of the time.
+            now = anyio.current_time()
+            self._rest_until = now + min(now - started, _REST_S_MAX)
+        return found
 
     async def catch_up(self) -> None:
         """Index everything that is committed by now."""
         goal = last_seq(self._app.journal.db)
         while self.reached < goal:
-            await self.run(partial(self._advance, goal))
-
-    async def run(self, work: Callable[[sqlite3.Connection], T]) -> T:
-        return await anyio.to_thread.run_sync(self._run, work, limiter=self._turn)
+            await self._work(partial(self._advance, goal))
 
     async def close(self) -> None:
         with anyio.CancelScope(shield=True):
             async with self._turn:
                 self._disconnect()
+
+    async def _work(self, work: Callable[[sqlite3.Connection], T]) -> T:
+        return await anyio.to_thread.run_sync(self._run, work, limiter=self._turn)
 
     def _advance(self, goal: int, db: sqlite3.Connection) -> None:
         self.reached = index_batch(db, goal)

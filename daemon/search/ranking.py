@@ -38,6 +38,7 @@ class Match(NamedTuple):
     owner: str
     field: str
     score: float
+    project: str | None
 
 
 def matches(db: sqlite3.Connection, shelf: Shelf, terms: Sequence[str], scope: Scope, wanted: int) -> list[Match]:
@@ -46,8 +47,9 @@ def matches(db: sqlite3.Connection, shelf: Shelf, terms: Sequence[str], scope: S
     counts = {term: count for term in terms if (count := _frequency(db, shelf, term, newest))}
     ranking = _Ranking(db, shelf, counts, scope, wanted)
     found = ranking.run()
-    if ranking.was_cut and scope.own_project and not scope.project:
-        # The newest candidates may all be from other projects.
+    own_found = sum(match.project == scope.own_project for match in found)
+    if ranking.was_cut and scope.own_project and not scope.project and own_found < wanted:
+        # The newest candidates were nearly all from other projects.
         found += _Ranking(db, shelf, counts, scope._replace(project=scope.own_project), wanted).run()
     best = {match.seq: match for match in sorted(found, key=lambda match: match.score)}
     return sorted(best.values(), key=lambda match: (match.score, match.seq), reverse=True)
@@ -107,11 +109,12 @@ class _Ranking:
         # One row comes back, since each row of a result takes the interpreter's lock from the event loop.
         [(count, best)] = self._db.execute(
             f"""WITH candidates AS MATERIALIZED (
-                    SELECT seq, owner, field, {score} * iif(project = ?, {_OWN_PROJECT_BOOST}, 1) AS score
+                    SELECT seq, owner, field, {score} * iif(project = ?, {_OWN_PROJECT_BOOST}, 1) AS score, project
                     FROM {table} CROSS JOIN pieces ON seq = {table}.rowid
                     WHERE {" AND ".join([f"{table} MATCH ?", *given])}
                     ORDER BY {table}.rowid DESC LIMIT {_CANDIDATES_MAX})
-                SELECT (SELECT count(*) FROM candidates), json_group_array(json_array(seq, owner, field, score))
+                SELECT (SELECT count(*) FROM candidates),
+                    json_group_array(json_array(seq, owner, field, score, project))
                 FROM (SELECT * FROM candidates ORDER BY score DESC, seq DESC LIMIT ?)""",
             [scope.own_project, expression, *given.values(), self._wanted * _PIECES_PER_HIT],
         )

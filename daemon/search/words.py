@@ -12,6 +12,8 @@ SNIPPET_CHARS = 280
 _LEAD_CHARS = 60
 _MATCHES_WEIGHED_MAX = 40
 _WORD_CHARS_MAX = 80
+_BLOCK_CHARS = 4000
+_BLOCKS_READ_MAX = 5
 
 _STOP_WORDS = """
     a an and are as at be been but by can did do does for from had has have how i if in into is it its of on or our s
@@ -52,14 +54,20 @@ def _terms_of(chunk: str) -> str:
 
 def _analyse(chunk: str) -> str:
     found = []
-    for word in _WORD.findall(unicodedata.normalize("NFKC", chunk).translate(_BLANKS)):
+    # In slices, since normalising a run of combining marks takes quadratic time.
+    slices = (chunk[start : start + _WORD_CHARS_MAX] for start in range(0, len(chunk), _WORD_CHARS_MAX))
+    for word in _WORD.findall("".join(unicodedata.normalize("NFKC", each) for each in slices).translate(_BLANKS)):
         parts = _PART_BOUNDARY.split(word)
         found += [*parts, "".join(parts)] if len(parts) > 1 else parts
-    folded = (word[:_WORD_CHARS_MAX].casefold().replace("ё", "е") for word in found)
+    folded = (_folded(word[:_WORD_CHARS_MAX]) for word in found)
     return " ".join(_stem(word) for word in folded if word not in _IGNORED)
 
 
 _known = lru_cache(maxsize=50_000)(_analyse)
+
+
+def _folded(text: str) -> str:
+    return text.casefold().replace("ё", "е")
 
 
 def _stem(word: str) -> str:
@@ -71,7 +79,7 @@ def _stem(word: str) -> str:
 
 def snippet(text: str, wanted: Set[str]) -> str:
     """The stretch of `text` with the most of the `wanted` terms, each in [brackets]; else its beginning."""
-    matches = list(islice(_matches(text, wanted), _MATCHES_WEIGHED_MAX))
+    matches = list(islice(_first_matches(text, wanted), _MATCHES_WEIGHED_MAX))
 
     def variety(start: int) -> int:
         near = (found for at, _, found in matches if start <= at < start + SNIPPET_CHARS - _LEAD_CHARS)
@@ -90,6 +98,15 @@ def snippet(text: str, wanted: Set[str]) -> str:
         done = until
     marked = " ".join("".join([*parts, stretch[done:]]).split())
     return f"{'…' if start else ''}{marked}{'…' if end < len(text) else ''}"
+
+
+def _first_matches(text: str, wanted: Set[str]) -> Iterator[tuple[int, int, Set[str]]]:
+    """Of a long text, only a few blocks are analysed: those in which a term's first letters occur."""
+    beginnings = {term[: max(len(term) - 1, 3)] for term in wanted}
+    blocks = ((at, text[at : at + _BLOCK_CHARS + _WORD_CHARS_MAX]) for at in range(0, len(text), _BLOCK_CHARS))
+    likely = ((at, block) for at, block in blocks if not at or any(map(_folded(block).__contains__, beginnings)))
+    for at, block in islice(likely, _BLOCKS_READ_MAX):
+        yield from ((at + start, at + end, found) for start, end, found in _matches(block, wanted))
 
 
 def _matches(text: str, wanted: Set[str]) -> Iterator[tuple[int, int, Set[str]]]:

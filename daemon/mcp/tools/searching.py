@@ -3,9 +3,9 @@
 from datetime import date
 from typing import Annotated, Any
 
-import anyio
 from msgspec import Meta
 
+from verdictd.daemon.callers import own_project
 from verdictd.daemon.mcp.replies import BODY_BYTES_MAX, clip, leading, wire_size
 from verdictd.daemon.mcp.tool import Call, reads
 from verdictd.daemon.search.hits import Hit, find
@@ -13,13 +13,11 @@ from verdictd.daemon.search.index import index_of
 from verdictd.daemon.search.ranking import Scope
 from verdictd.daemon.search.words import terms
 from verdictd.protocol.commands import Request
-from verdictd.protocol.refusals import Refused
 from verdictd.protocol.task import Status
 
 _HITS_MAX = 50
 _QUERY_CHARS_MAX = 10_000
 _QUERY_TERMS_MAX = 64
-_CATCH_UP_S_MAX = 25
 
 
 class SearchPrecedents(Request, frozen=True):
@@ -35,16 +33,14 @@ class SearchPrecedents(Request, frozen=True):
 @reads()
 async def search_precedents(call: Call, request: SearchPrecedents) -> dict[str, Any]:
     """Search earlier tasks, reports, findings, artifacts and incidents by words, in English or Russian."""
-    registry, index, cwd = call.app.registry, index_of(call.app), call.caller.cwd
+    registry = call.app.registry
     project = registry.project(request.project).name if request.project else None
-    own_project = registry.project_containing(cwd) if cwd else None
-    scope = Scope(project, request.status, request.since, request.until, own_project.name if own_project else None)
-    with anyio.move_on_after(_CATCH_UP_S_MAX) as patience:
-        await index.catch_up()
-    if patience.cancelled_caught:
-        raise Refused("busy", f"The search index is being built, and has reached event {index.reached}. Call again.")
+    own = own_project(registry, call.caller.cwd)
+    scope = Scope(project, request.status, request.since, request.until, own)
     limit = min(request.limit, _HITS_MAX)
-    found = await index.run(lambda db: find(db, _terms(request.query, call.notices), scope, limit, full=request.full))
+    found = await index_of(call.app).search(
+        lambda db: find(db, _terms(request.query, call.notices), scope, limit, full=request.full)
+    )
     return _fitted(found, call.notices)
 
 
