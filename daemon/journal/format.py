@@ -53,6 +53,22 @@ def connect_read_only(path: Path) -> sqlite3.Connection:
     return sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True, isolation_level=None)
 
 
+@contextmanager
+def reading(path: Path) -> Iterator[sqlite3.Connection]:
+    """For a command that reads the journal by itself, whether or not a daemon is writing it."""
+    if not path.exists():
+        raise SetupError(f"There is no journal at {path}. Check VERDICTD_HOME, or start one with `verdictd serve`.")
+    try:
+        with closing(connect_read_only(path)) as db:
+            if format_version(db, path) < FORMAT_VERSION:
+                raise SetupError(
+                    f"{path} is empty or in an older format. Start the daemon once to bring it up to date."
+                )
+            yield db
+    except sqlite3.Error as error:
+        raise SetupError(f"SQLite stopped at {path}: {error}. If the journal is damaged, restore a backup.") from None
+
+
 def connect_writer(path: Path, migrations: Sequence[Migration] = MIGRATIONS) -> sqlite3.Connection:
     """Open the journal in the current format. The caller owns the home."""
     try:

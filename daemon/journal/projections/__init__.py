@@ -6,7 +6,7 @@ queries of its tables. Raise its `REVISION` when the same events should give oth
 
 import hashlib
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from functools import cache
 from types import ModuleType
 
@@ -18,7 +18,8 @@ from verdictd.protocol.apply import apply
 from verdictd.protocol.events import Record, TaskEvent
 from verdictd.protocol.task import Task
 
-_BATCH_RECORDS_MAX = 100
+_BATCH_RECORDS_MAX = 1000
+_BATCH_CHARS_MAX = 2_000_000
 
 
 @cache
@@ -34,13 +35,23 @@ def project(db: sqlite3.Connection, records: Sequence[Record], tasks: Sequence[T
 
 def refresh_projections(db: sqlite3.Connection) -> None:
     """Rebuild the projections if another version of the code defined them."""
-    definitions = [(each.TABLES, getattr(each, "REVISION", 1)) for each in projections()]
-    fingerprint = hashlib.sha256(to_json([definitions, Task.__struct_fields__]).encode()).hexdigest()
-    if db.execute("SELECT value FROM meta WHERE name = 'projections'").fetchone() != (fingerprint,):
+    if not are_current(db):
         with transaction(db):
             reset_projections(db)
-            replay_into(db, select_records(db, "ORDER BY seq"))
-            db.execute("INSERT OR REPLACE INTO meta VALUES ('projections', ?)", [fingerprint])
+            replay = Replay(db)
+            for record in select_records(db, "ORDER BY seq"):
+                replay.add(record)
+            replay.flush()
+            db.execute("INSERT OR REPLACE INTO meta VALUES ('projections', ?)", [_fingerprint()])
+
+
+def are_current(db: sqlite3.Connection) -> bool:
+    return db.execute("SELECT value FROM meta WHERE name = 'projections'").fetchall() == [(_fingerprint(),)]
+
+
+def _fingerprint() -> str:
+    definitions = [(each.TABLES, getattr(each, "REVISION", 1)) for each in projections()]
+    return hashlib.sha256(to_json([definitions, Task.__struct_fields__]).encode()).hexdigest()
 
 
 def reset_projections(db: sqlite3.Connection) -> None:
@@ -51,21 +62,29 @@ def reset_projections(db: sqlite3.Connection) -> None:
                 db.execute(statement)
 
 
-def replay_into(db: sqlite3.Connection, records: Iterable[Record]) -> None:
-    """Project `records`, in bounded memory. The caller holds a transaction."""
-    for batch in _batches(records):
-        tasks: dict[str, Task] = {}
-        for record in batch:
-            if isinstance(record.event, TaskEvent):
-                tasks[record.task_id] = apply(tasks.get(record.task_id) or load(db, record.task_id), record)
-        project(db, batch, list(tasks.values()))
+class Replay:
+    """Projects any number of records in bounded memory. The caller holds a transaction, and ends with `flush`."""
 
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self.db = db
+        self._records: list[Record] = []
+        self._tasks: dict[str, Task] = {}
+        self._chars = 0
 
-def _batches(records: Iterable[Record]) -> Iterator[list[Record]]:
-    batch: list[Record] = []
-    for record in records:
-        batch.append(record)
-        if len(batch) == _BATCH_RECORDS_MAX:
-            yield batch
-            batch = []
-    yield batch
+    def task(self, task_id: str) -> Task | None:
+        return self._tasks.get(task_id) or load(self.db, task_id)
+
+    def add(self, record: Record) -> None:
+        if isinstance(record.event, TaskEvent):
+            self._tasks[record.task_id] = apply(self.task(record.task_id), record)
+        self._records.append(record)
+        self._chars += len(to_json(record.event))
+        if len(self._records) == _BATCH_RECORDS_MAX or self._chars > _BATCH_CHARS_MAX:
+            self.flush()
+
+    def flush(self) -> None:
+        self._write(self._records, list(self._tasks.values()))
+        self._records, self._tasks, self._chars = [], {}, 0
+
+    def _write(self, records: Sequence[Record], tasks: Sequence[Task]) -> None:
+        project(self.db, records, tasks)

@@ -1,0 +1,1 @@
+"""Bringing in an Actari journal. Its files are only read."""

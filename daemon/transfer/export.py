@@ -1,0 +1,56 @@
+"""Writing the journal out."""
+
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import closing
+from typing import BinaryIO
+
+from verdictd.daemon.home import Home, SetupError
+from verdictd.daemon.journal.format import reading
+from verdictd.daemon.journal.rows import EVENT_COLUMNS, last_seq
+from verdictd.daemon.mcp.client import Client
+from verdictd.daemon.transfer.lines import to_line
+from verdictd.protocol.limits import WAIT_S_MAX
+from verdictd.protocol.refusals import Refused
+
+_PAGE_BYTES_MAX = 1024 * 1024
+_RECONNECT_S = 1
+
+
+def export(home: Home, out: BinaryIO, since: int, *, follow: bool) -> None:
+    with reading(home.journal) as db:
+        if since > (end := last_seq(db)):
+            raise SetupError(f"The journal ends at event {end}, before {since}. Is this the same journal?")
+        while True:
+            # It stops at a commit's end, however fast the daemon writes.
+            end = last_seq(db)
+            for page in _pages(db, since, end):
+                out.write(page)
+            out.flush()
+            if not follow:
+                return
+            since = end
+            _wait_for_more(home, since)
+
+
+def _pages(db: sqlite3.Connection, since: int, end: int) -> Iterator[bytes]:
+    """No read is open while a page is written, since a stalled pipe would then make SQLite's log grow."""
+    query = f"SELECT {EVENT_COLUMNS} FROM events WHERE seq > ? AND seq <= ? ORDER BY seq"
+    while since < end:
+        page = bytearray()
+        with closing(db.execute(query, [since, end])) as rows:
+            for row in rows:
+                since = row[0]
+                page += to_line(row)
+                if len(page) > _PAGE_BYTES_MAX:
+                    break
+        yield bytes(page)
+
+
+def _wait_for_more(home: Home, since: int) -> None:
+    try:
+        with Client(home, name="export") as client:
+            client.call("list_events", cursor=str(since), limit=1, wait_s=WAIT_S_MAX)
+    except (SetupError, Refused):
+        time.sleep(_RECONNECT_S)  # There is no daemon to wait on until one starts.
