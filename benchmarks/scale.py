@@ -39,7 +39,9 @@ def prose(count: int) -> str:
 
 def history(tasks: int) -> Iterator[tuple[str, str, str, dict[str, Any]]]:
     for project in (f"p{number}" for number in range(PROJECTS)):
-        yield "_general", project, "ProjectRegistered", {"name": project, "root_path": f"/work/{project}"}
+        # The searches come from one of the projects, as an agent's do.
+        root = os.getcwd() if project == "p1" else f"/nowhere/{project}"
+        yield "_general", project, "ProjectRegistered", {"name": project, "root_path": root}
     for number in range(tasks):
         project = f"p{number % PROJECTS}"
         for event_type, payload in [

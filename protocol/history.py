@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from verdictd.protocol import events as ev
+from verdictd.protocol.ids import check_name
 from verdictd.protocol.registry import Registry
 from verdictd.protocol.task import CLOSED, Status, Task
 from verdictd.protocol.transitions import NEXT_STATUS, STATUS_EVENTS
@@ -25,6 +26,9 @@ def check_next(task_id: str, event: ev.Event, task_with_id: Callable[[str], Task
     name = type(event).__name__
     if isinstance(event, ev.TokenRevoked) and event.token_id not in registry.tokens:
         raise ImpossibleHistory(f"{name} names the token {event.token_id}, which was never created")
+    if isinstance(event, ev.ProjectRegistered | ev.TaskDrafted):
+        # It becomes the name of a folder.
+        check_name("project", event.name if isinstance(event, ev.ProjectRegistered) else event.project)
     if not isinstance(event, ev.TaskEvent):
         return
     task = task_with_id(task_id)

@@ -12,10 +12,11 @@ from verdictd.daemon.journal.rows import insert_records, last_seq, select_record
 from verdictd.daemon.ownership import own
 from verdictd.protocol.events import Record, RegistryEvent
 from verdictd.protocol.history import ImpossibleHistory, check_next
+from verdictd.protocol.refusals import Refused
 from verdictd.protocol.registry import Registry
 from verdictd.protocol.task import Task
 
-BAD_EVENT = (ImpossibleHistory, ValueError, OverflowError, RecursionError, sqlite3.IntegrityError)
+BAD_EVENT = (ImpossibleHistory, Refused, ValueError, OverflowError, RecursionError, sqlite3.IntegrityError)
 """What reading or replaying an event can raise when the event is at fault."""
 
 

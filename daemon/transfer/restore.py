@@ -31,5 +31,7 @@ def restore(home: Home, file: BinaryIO, advance: Callable[[int], None]) -> list[
             except (*BAD_EVENT, msgspec.DecodeError) as error:
                 raise SetupError(f"{file.name}, line {number}: {error}") from None
             advance(len(line))
+        if not journal.seq:
+            raise SetupError(f"{file.name} holds no events. Did the export fail? Make it again")
         journal.flush()
         return [f"Restored {journal.seq} events into {home.journal}.", *missing_work(home, journal.db)]

@@ -3,6 +3,7 @@ import os
 import shutil
 import sqlite3
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
@@ -87,6 +88,7 @@ def edited(**changes):
         (edited(type="Accepted", payload={"outcome": "accepted"}), "Accepted cannot happen to app/"),
         (edited(type="ReviewRequested", payload={}), "which is DRAFT"),
         (edited(type="TaskLinked", payload={"to_task_id": "app/x", "kind": "blocks"}), "before app/x was drafted"),
+        (edited(type="ProjectRegistered", payload={"name": "../x", "root_path": "/x"}), "only a-z"),
         (edited(task_id="app/x"), "before app/x was drafted"),
     ],
 )
@@ -99,7 +101,8 @@ def test_a_bad_line_is_named_and_nothing_is_imported(exported, run, tmp_path, sp
     assert run(tmp_path / "home", "export") == ""
 
 
-def test_an_import_needs_an_empty_home_and_no_daemon(source, exported, copy, restore):
+def test_an_import_needs_events_an_empty_home_and_no_daemon(source, exported, copy, restore, tmp_path):
+    assert "holds no events" in restore(tmp_path / "home", "", fails=True)
     assert "already holds" in restore(copy, exported, fails=True)
     assert "Stop it first" in restore(source.home.root, exported, fails=True)
 
@@ -192,3 +195,26 @@ def test_a_review_whose_work_stayed_behind_goes_to_the_person(source, exported, 
     with restored, restored.person() as person:
         task = person.call("wait_for_task", task_id=source.story["accepted"])
         assert task["status"] == "REPORTED" and task["needs_user"]
+
+
+@pytest.mark.slow
+def test_backups_taken_during_reviews_are_whole_and_follow_outlives_a_restart(own_daemon, run):
+    home, command = own_daemon.home.root, [*VERDICTD, "export", "--follow"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, env=own_daemon.env, text=True) as follower:
+        try:
+            with Project(own_daemon) as project, ThreadPoolExecutor() as pool:
+                reviews, backups = pool.submit(lambda: [project.review() for _ in range(5)]), []
+                while not (backups and reviews.done()):
+                    backups.append(run(home, "backup").strip())
+                    run(home, "verify")
+                assert {task["status"] for task in reviews.result()} == {"ACCEPTED"}
+            for backup in backups:
+                assert run(backup, "verify").endswith("their replay equals the projections.\n")
+            own_daemon.stop()
+            own_daemon.start()
+            with own_daemon.person() as person:
+                person.call("record_incident", description="A restart", lesson="None")
+            lines = run(home, "export").splitlines(keepends=True)
+            assert [follower.stdout.readline() for _ in lines] == lines
+        finally:
+            follower.kill()
