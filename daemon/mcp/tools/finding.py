@@ -1,15 +1,12 @@
 """What a command line leaves unsaid: which project, which task, and where in the log to start."""
 
-from pathlib import Path
 from typing import Annotated, Any
 
-from anyio import to_thread
 from msgspec import Meta
 
+from verdictd.daemon.callers import own_project
 from verdictd.daemon.journal.projections import tasks
 from verdictd.daemon.mcp.tool import UNLISTED, Call, reads
-from verdictd.daemon.review.git import GitError
-from verdictd.daemon.review.worktree import WorkTree
 from verdictd.protocol.commands import Request
 from verdictd.protocol.refusals import Refused, no_such_task
 from verdictd.protocol.task import Task
@@ -37,22 +34,9 @@ class LogStart(Request, frozen=True):
 @reads(shown_to=UNLISTED)
 async def whereabouts(call: Call, request: Whereabouts) -> dict[str, Any]:
     """Who the caller is, and the project that it names, else the one whose work tree it is in, else null."""
-    registry, cwd, actor = call.app.registry, call.caller.cwd, call.caller.actor
-    project = registry.project(request.project) if request.project else None
-    if project is None and cwd:
-        project = registry.project_containing(cwd)
-        if project is None and (twin := await to_thread.run_sync(_in_main_work_tree, cwd)):
-            project = registry.project_containing(twin)
-    return {"project": project and project.name, "caller_kind": actor.kind, "caller_name": actor.name}
-
-
-def _in_main_work_tree(folder: str) -> str | None:
-    """A linked work tree can lie anywhere, but its project was registered by the main one."""
-    try:
-        work = WorkTree.at(Path(folder))
-    except GitError:
-        return None
-    return str(work.common_dir.parent / work.subfolder) if work else None
+    registry, actor = call.app.registry, call.caller.actor
+    project = registry.project(request.project).name if request.project else own_project(registry, call.caller.cwd)
+    return {"project": project, "caller_kind": actor.kind, "caller_name": actor.name}
 
 
 @reads(shown_to=UNLISTED)
