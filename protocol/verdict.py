@@ -1,7 +1,7 @@
 """The fixed form in which a reviewer answers. Anything doubtful is no verdict."""
 
 import re
-from typing import Literal, cast
+from typing import Literal, cast, get_args
 
 import msgspec
 from msgspec import Struct
@@ -15,6 +15,19 @@ architecture: none | unavailable — why | one divergence a line
 findings: none | one a line"""
 
 _FIELDS = ("verdict", "evidence", "architecture", "findings")
+SCHEMA = {
+    "type": "object",
+    "properties": {
+        "verdict": {"type": "string", "enum": list(get_args(Ruling))},
+        "evidence": {"type": "string", "description": "the commands that ran and what they gave"},
+        "architecture": {"type": "string", "description": "`none`, `unavailable — why`, or one divergence a line"},
+        "findings": {"type": "array", "items": {"type": "string"}},
+    },
+    "required": list(_FIELDS),
+    "additionalProperties": False,
+}
+"""The same form, for a CLI with structured output. OpenAI's strict mode needs every field to be required."""
+
 # A line quoted with ">" never matches: that is how a brief carries the author's text.
 _KEY = re.compile(
     r" {0,3}(?:[-*] +|#{1,6} +|\d[.)] +)?[*_`]{0,3}(verdict|evidence|architecture|findings)[*_`]{0,3} ?:[*_]{0,3}(.*)",

@@ -1,5 +1,6 @@
 """Running a child to its end: bounded in time and in output, with nothing of it left afterwards."""
 
+import io
 import os
 import signal
 import subprocess
@@ -15,6 +16,7 @@ from anyio.abc import ByteReceiveStream, Process
 from verdictd.daemon.review.leftovers import RUN_MARK, end_marked
 
 _PIPE_DRAIN_S_MAX = 2
+_CHUNK_BYTES = 1 << 16
 _INHERITED = (
     *("PATH", "HOME", "USER", "LOGNAME", "LANG", "LANGUAGE", "TZ", "SSL_CERT_FILE", "SSL_CERT_DIR", "CURL_CA_BUNDLE"),
     *("REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS", "GIT_SSL_CAINFO", "PIP_CERT", "CARGO_HTTP_CAINFO"),
@@ -57,7 +59,7 @@ class Child:
     run_folder: Path
     """The run that owns it. Its descendants are found by this, even when they leave its process group."""
     timeout_s: float
-    stdin: bytes = b""
+    stdin: bytes | Path = b""
     is_confined: bool = False
     """The sandbox ends its descendants with it, so there is no need to search for them."""
 
@@ -96,11 +98,15 @@ async def run_child(
     return exit_code
 
 
-async def _feed(process: Process, data: bytes) -> None:
+async def _feed(process: Process, data: bytes | Path) -> None:
     assert process.stdin
-    with suppress(anyio.BrokenResourceError):
+    with (
+        suppress(anyio.BrokenResourceError),
+        io.BytesIO(data) if isinstance(data, bytes) else data.open("rb") as source,
+    ):
         async with process.stdin:
-            await process.stdin.send(data)
+            while chunk := source.read(_CHUNK_BYTES):
+                await process.stdin.send(chunk)
 
 
 async def _pump(stream: ByteReceiveStream | None, sink: Callable[[bytes], None]) -> None:

@@ -4,6 +4,7 @@ import sys
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Protocol
 
@@ -11,9 +12,13 @@ import msgspec
 from anyio import to_thread
 
 from verdictd.daemon.review import checks_reviewer
-from verdictd.daemon.review.brief import write_brief
+from verdictd.daemon.review.agent_reviewer import AgentReviewer
+from verdictd.daemon.review.agents import AGENT_CLIS, pick_auto
+from verdictd.daemon.review.brief import instructions, write_brief
 from verdictd.daemon.review.checkout import Checkout, Run
+from verdictd.daemon.review.git import GitError, printable
 from verdictd.daemon.review.process import Child, Tail, clean_environment, run_child
+from verdictd.daemon.review.untrusted import UnsafePath
 from verdictd.protocol.limits import VERDICT_BYTES_MAX
 from verdictd.protocol.review import Gate, Opinion
 from verdictd.protocol.verdict import NoVerdict, parse_verdict
@@ -30,22 +35,65 @@ class Reviewer(Protocol):
 
 
 def choose_reviewers(run: Run) -> list[Reviewer]:
-    return [_reviewer(run, name) for name in dict.fromkeys(run.job.policy.review.reviewers)]
+    names = list(dict.fromkeys(run.job.policy.review.reviewers))
+    panel: list[Reviewer] = []
+    is_checkout_taken = False
+    for name in [_auto(run, names) if name == "auto" else name for name in names]:
+        reviewer = _reviewer(run, name)
+        if not isinstance(reviewer, ChecksReviewer):
+            reviewer = InOwnCheckout(name, reviewer, len(panel)) if is_checkout_taken else reviewer
+            is_checkout_taken = True
+        panel.append(reviewer)
+    return panel
+
+
+def _auto(run: Run, panel: Sequence[str]) -> str:
+    if cli := pick_auto(run.job.author_hints, taken=panel):
+        return cli.name
+    other = " that is not on the panel already" if AGENT_CLIS.keys() & panel else ""
+    raise NoReviewer(
+        f"The daemon's PATH has no agent CLI{other} for `auto` to pick. Install one of {', '.join(AGENT_CLIS)}, "
+        "or name other `reviewers` in the policy."
+    )
 
 
 def _reviewer(run: Run, name: str) -> Reviewer:
-    job = run.job
-    if (agent := run.config.agents.get(name)) and agent.command:
+    job, agent = run.job, run.config.agents.get(name)
+    if agent and agent.command:
         return CommandReviewer(name, agent.command, agent.env)
+    if cli := AGENT_CLIS.get(agent.kind if agent and agent.kind else name):
+        if program := cli.program():
+            return AgentReviewer(name, cli, program, agent.model if agent else None, agent.env if agent else ())
+        raise NoReviewer(f"The policy names the reviewer {name!r}, and `{cli.name}` is not on the daemon's PATH.")
     if name == "checks":
         if not (job.policy.review.checks or (job.checks and job.checks_by_person)):
             raise NoReviewer("The `checks` reviewer needs a check that the person wrote, and this task has none.")
         return ChecksReviewer()
     if name == "human":
         raise NoReviewer("The policy leaves the verdict to the person.")
-    if name == "auto":
-        raise NoReviewer("No reviewer is set up.")
-    raise NoReviewer(f"The policy names the reviewer {name!r}, and config.toml has no such `[agents]` entry.")
+    known = ", ".join(dict.fromkeys(["auto", *AGENT_CLIS, "checks", "human", *run.config.agents]))
+    raise NoReviewer(
+        f"The policy names the reviewer {name!r}, and config.toml has no such `[agents]` entry. There are: {known}."
+    )
+
+
+@dataclass(frozen=True)
+class InOwnCheckout:
+    """What one member of a panel runs or edits must not change what another sees."""
+
+    name: str
+    reviewer: Reviewer
+    seat: int
+
+    async def judge(self, run: Run, work: Checkout, gate: Gate) -> Opinion:
+        try:
+            own = await Checkout.create(run, f"seat{self.seat}", run.job.pin.commit)
+            problems = [step.summary for step in await own.set_up() if not step.is_green]
+        except (GitError, UnsafePath, OSError) as error:
+            problems = [printable(str(error))]
+        if problems:
+            return Opinion(reviewer=self.name, problem=f"its own checkout could not be set up. {problems[0]}")
+        return await self.reviewer.judge(run, own, gate)
 
 
 @dataclass(frozen=True)
@@ -57,15 +105,15 @@ class CommandReviewer:
     passed_env: Sequence[str]
 
     async def judge(self, run: Run, work: Checkout, gate: Gate) -> Opinion:
-        job = run.job
-        diff = await to_thread.run_sync(run.store.diff, job.pin.base, job.pin.commit)
+        job, brief = run.job, work.folder.with_suffix(".md")
+        await to_thread.run_sync(partial(write_brief, run, gate, brief, preface=instructions(job)))
         about = {
             "VERDICTD_TASK_ID": job.task_id,
             "VERDICTD_CHECKOUT": str(work.project_folder),
             "VERDICTD_BASE": job.pin.base,
         }
         env = clean_environment(self.passed_env) | about
-        return await _ask(run, self.name, self.command, env, write_brief(job, gate, diff).encode())
+        return await _ask(run, self.name, self.command, env, brief)
 
 
 class ChecksReviewer:
@@ -74,7 +122,7 @@ class ChecksReviewer:
         return await _ask(run, "checks", argv, clean_environment(), msgspec.json.encode(gate))
 
 
-async def _ask(run: Run, name: str, argv: Sequence[str], env: dict[str, str], stdin: bytes) -> Opinion:
+async def _ask(run: Run, name: str, argv: Sequence[str], env: dict[str, str], stdin: bytes | Path) -> Opinion:
     output, errors, timeout_s = Tail(VERDICT_BYTES_MAX), Tail(1000), run.config.review.timeout_s
     try:
         with tempfile.TemporaryDirectory(dir=run.folder, ignore_cleanup_errors=True) as empty:

@@ -14,7 +14,8 @@ import tempfile
 from pathlib import Path
 
 from tests.agents.mock_model import MockModel
-from tests.support.daemon import AGENT_CLIS, path_without_agent_clis
+from tests.support.daemon import AGENT_CLIS, TestDaemon, path_without_agent_clis
+from verdictd.daemon.home import Home
 
 INSTALLED = Path(__file__).parents[2] / ".agents/node_modules/.bin"
 KEY = "made-up-key"
@@ -102,3 +103,14 @@ class Lab:
                 ".local/share/opencode/auth.json": {"mock": {"type": "api", "key": KEY}},
             }
         )
+
+
+class LabDaemon(TestDaemon):
+    """It has only the lab's environment, and lives in the lab's HOME as a person's daemon does in theirs."""
+
+    def __init__(self, lab, **config):
+        super().__init__(**config)
+        home = Home(lab.home / ".verdictd")
+        self.home.root.rename(home.root)
+        self.home = home
+        self.env = lab.env | {"SCRIPTS": str(self.scripts), "VERDICTD_HOME": str(home.root)}

@@ -1,0 +1,109 @@
+"""A built-in agent CLI as a reviewer: started in an empty folder, with our tool as its only view of the work."""
+
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from anyio import to_thread
+from msgspec.structs import replace
+
+from verdictd.daemon.home import SetupError
+from verdictd.daemon.review.agents.base import AgentCli, Failure, Launch, Start
+from verdictd.daemon.review.brief import Pages, instructions, write_brief
+from verdictd.daemon.review.checkout import Checkout, Run
+from verdictd.daemon.review.git import NO_USER_CONFIG, Git
+from verdictd.daemon.review.process import Child, Tail, run_child
+from verdictd.daemon.review.tool import ReviewTool
+from verdictd.daemon.usage.formats import read_usage
+from verdictd.daemon.usage.records import FILE_BYTES_MAX, records_in
+from verdictd.protocol.review import Gate, Opinion
+from verdictd.protocol.verdict import SCHEMA, NoVerdict, parse_verdict
+
+_ERRORS_KEPT_BYTES = 4000
+
+
+@dataclass(frozen=True)
+class AgentReviewer:
+    name: str
+    cli: AgentCli
+    program: str
+    model: str | None
+    passed_env: Sequence[str]
+
+    async def judge(self, run: Run, work: Checkout, gate: Gate) -> Opinion:
+        folder = Path(tempfile.mkdtemp(dir=run.folder, prefix="agent-"))
+        await to_thread.run_sync(write_brief, run, gate, folder / "brief.md")
+        brief = await to_thread.run_sync(Pages, folder / "brief.md")
+        tool, errors, printed = ReviewTool(brief, work), Tail(_ERRORS_KEPT_BYTES), folder / "printed"
+        async with tool.serving(folder) as tool_command:
+            try:
+                launch, empty = await to_thread.run_sync(self._prepare, run, folder, tool_command)
+                prompt = instructions(run.job, brief).encode()
+                child = Child(launch.argv, empty, launch.env, run.folder, run.config.review.timeout_s, prompt)
+                exit_code = await _run_into(printed, child, errors)
+            except (SetupError, OSError) as error:
+                problem = f"{self.cli.name} cannot start. {error}"
+            else:
+                problem = ""
+        if problem:
+            return Opinion(reviewer=self.name, problem=problem)
+        opinion, answer = await to_thread.run_sync(self._read, printed, exit_code, errors.text, tool)
+        run.log.write(f"\n$ {self.name}  # reviewer\n{errors.text}{answer}\n".encode(errors="replace"))
+        return opinion
+
+    def _prepare(self, run: Run, folder: Path, tool_command: list[str]) -> tuple[Launch, Path]:
+        (folder / "home").mkdir()
+        start = Start(
+            program=self.program,
+            model=self.model,
+            env=self.cli.environment(self.passed_env) | {"TMPDIR": str(folder / "home")},
+            own_home=folder / "home",
+            tool_command=tool_command,
+            timeout_s=run.config.review.timeout_s,
+            answer_schema=SCHEMA,
+        )
+        return self.cli.as_reviewer(start), _fenced_folder(folder / "fence")
+
+    def _read(self, printed: Path, exit_code: int | None, errors: str, tool: ReviewTool) -> tuple[Opinion, str]:
+        with printed.open("rb") as file:
+            reading = read_usage(records_in(file))
+            answer = self.cli.outcome(records_in(file), exit_code, errors)
+        usage = replace(reading.usage, model=reading.usage.model or self.model) if reading else None
+        opinion = Opinion(reviewer=self.name, commands=tool.record, usage=usage)
+        if printed.stat().st_size > FILE_BYTES_MAX:
+            answer = Failure("error", f"it printed over {FILE_BYTES_MAX} bytes")
+        if isinstance(answer, Failure):
+            problem = {
+                "login": f"its login is missing or refused. {self.cli.login_advice} It said: {answer.message}",
+                "outage": f"its model is unavailable or rate-limited: {answer.message}",
+                "error": answer.message,
+            }[answer.kind]
+            return replace(opinion, problem=problem, is_outage=answer.kind == "outage"), problem
+        try:
+            if tool.blindness:
+                raise NoVerdict(tool.blindness)
+            verdict = parse_verdict(answer)
+            if verdict.verdict == "accept" and tool.unread:
+                raise NoVerdict(f"it accepted without reading page {tool.unread[0]} of the brief")
+        except NoVerdict as problem:
+            return replace(opinion, problem=str(problem)), answer
+        return replace(opinion, verdict=verdict), answer
+
+
+def _fenced_folder(fence: Path) -> Path:
+    """An empty folder. The CLIs search upwards from it for instructions, plugins and .env files, and stop at these."""
+    (fence / "empty").mkdir(parents=True)
+    Git(fence, NO_USER_CONFIG).bytes("init", "--quiet", "--template=")
+    (fence / ".env").touch()
+    return fence / "empty"
+
+
+async def _run_into(path: Path, child: Child, errors: Tail) -> int | None:
+    with path.open("wb") as file:
+
+        def keep(chunk: bytes) -> None:
+            if file.tell() <= FILE_BYTES_MAX:
+                file.write(chunk)
+
+        return await run_child(child, keep, errors.write)
