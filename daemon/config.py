@@ -3,7 +3,7 @@
 import re
 import tomllib
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 import msgspec
 from msgspec import Meta
@@ -14,7 +14,10 @@ from verdictd.protocol.policy import Table
 
 _Seconds = Annotated[float, Meta(gt=0, le=86_400)]
 _Command = tuple[Annotated[str, Meta(pattern=r"\A[^\x00]*\Z")], ...]
+_Sandbox = Literal["auto", "off"]
+_AgentKind = Literal["claude", "codex", "gemini", "opencode"]
 NoticeKind = Literal["task.claimed", "task.review", "task.accepted", "task.needs_user"]
+_CHOICES = {"sandbox": get_args(_Sandbox), "kind": get_args(_AgentKind), "kinds": get_args(NoticeKind)}
 
 
 class ReviewConfig(Table, frozen=True):
@@ -27,7 +30,7 @@ class ReviewConfig(Table, frozen=True):
 
 class AgentConfig(Table, frozen=True):
     command: _Command = ()
-    kind: Literal["claude", "codex", "gemini", "opencode"] | None = None
+    kind: _AgentKind | None = None
     model: str | None = None
     env: tuple[str, ...] = ()
 
@@ -56,7 +59,7 @@ class HttpConfig(Table, frozen=True):
 
 
 class Config(Table, frozen=True):
-    sandbox: Literal["auto", "off"] = "auto"
+    sandbox: _Sandbox = "auto"
     review: ReviewConfig = ReviewConfig()
     agents: dict[str, AgentConfig] = msgspec.field(default_factory=dict)
     notify: NotifyConfig = NotifyConfig()
@@ -77,7 +80,9 @@ def load_config(path: Path) -> Config:
         number = _line_at_fault(lines, str(error))
         cause, _, place = str(error).replace("Object contains unknown field", "Unknown key").partition(" - at `$.")
         key = f" (in `{place.replace('[...]', '.NAME')})" if place else ""
-        raise SetupError(f"{path}, line {number}: {cause}{key}. docs/configuration.md lists every key.") from None
+        choices = _CHOICES.get(re.sub(r".*\.|[\[`].*", "", place))
+        advice = f"Choose from {', '.join(choices)}." if choices else "docs/configuration.md lists every key."
+        raise SetupError(f"{path}, line {number}: {cause}{key}. {advice}") from None
 
 
 def _line_at_fault(lines: list[str], error: str) -> int:

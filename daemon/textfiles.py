@@ -2,7 +2,9 @@
 
 import json
 import os
+import re
 import tomllib
+import unicodedata
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +27,14 @@ def read_document(path: Path) -> Any:
     try:
         return json.loads(text) if path.suffix.lower() == ".json" else tomllib.loads(text)
     except ValueError as error:
-        raise SetupError(f"{path}: {error}") from None
+        raise SetupError(f"{path}: {error}.{_odd_character(text, str(error))}") from None
+
+
+def _odd_character(text: str, error: str) -> str:
+    """A pasted no-break space or curly quote looks right, so the place alone does not tell what is wrong."""
+    place = re.search(r"line (\d+),? column (\d+)", error)
+    found = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1] if place else ""
+    return "" if found.isascii() else f" The character there is {unicodedata.name(found, ascii(found))}."
 
 
 def replace_text(path: Path, text: str) -> None:
