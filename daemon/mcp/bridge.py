@@ -9,11 +9,13 @@ import select
 import socket
 import sys
 import time
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
 from verdictd.daemon.home import Home, SetupError
 from verdictd.daemon.mcp.greeting import REQUEST_KEY, hello
+from verdictd.daemon.mcp.takings import Takings
 
 _FIRST_CONNECT_S_MAX = 3
 _RECONNECT_S_MAX = 45  # under the minute after which some clients give up on a call
@@ -124,7 +126,9 @@ class Bridge:
         if request_id == _REPEATED_HANDSHAKE_ID:
             return
         if request_id is not None and "method" not in message:
-            self._unanswered.pop(request_id, None)
+            request = self._unanswered.pop(request_id, b"")
+            if b'lease_id\\"' in line:
+                self._note_taking(_decode(request), message)
             result = message.get("result", {})
             self._is_admitted |= "tools" in result or ("content" in result and not result.get("isError"))
             self._patience_s, self._retry_s, self._waiting_since = _RECONNECT_S_MAX, _RETRY_S_MIN, None
@@ -133,6 +137,16 @@ class Bridge:
                 self._handshake = _encode(repeated) + _encode({"jsonrpc": "2.0", "method": "notifications/initialized"})
                 self._initialize = None
         _tell_client(line)
+
+    def _note_taking(self, request: dict[str, Any], reply: dict[str, Any]) -> None:
+        """For the stop hook. A reply that grants no lease, or a home that cannot be written, leaves no note."""
+        with suppress(OSError, LookupError, ValueError):
+            params, task = request["params"], json.loads(reply["result"]["content"][0]["text"])
+            if params["name"] in ("delegate", "claim_task") and task["claimed_at"]:
+                # Codex can hold several conversations in one process, and names the one that calls.
+                conversation = params["_meta"].get("sessionId")
+                takings = Takings(self._home, os.getppid())
+                takings.add(task_id=task["task_id"], claimed_at=task["claimed_at"], conversation=conversation)
 
     def _read_client(self) -> None:
         chunk = os.read(0, _CHUNK_BYTES)

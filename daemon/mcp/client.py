@@ -41,6 +41,10 @@ class Client:
         self._replies.close()
         self._socket.close()
 
+    def limit_waiting(self, seconds: float) -> None:
+        """For callers that must not hang with a daemon that does."""
+        self._socket.settimeout(seconds)
+
     def call(self, tool: str, /, **arguments: Any) -> Any:
         """The tool's result. A refusal is raised."""
         result = self.request("tools/call", {"name": tool, "arguments": arguments})
@@ -57,6 +61,8 @@ class Client:
             self._socket.sendall(self._unsent + _line(request))
             self._unsent = b""
             line = self._replies.readline()
+        except TimeoutError:
+            raise SetupError("The daemon took the call and did not answer in time.") from None
         except OSError:
             line = b""
         if not line.endswith(b"\n"):

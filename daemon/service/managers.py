@@ -21,6 +21,8 @@ _UNLOAD_S_MAX = 20
 
 
 class Manager(Protocol):
+    how_to_see_errors: str
+
     @property
     def paths(self) -> list[Path]: ...
 
@@ -39,6 +41,7 @@ class Manager(Protocol):
 
 
 class Systemd:
+    how_to_see_errors = "`journalctl --user -u verdictd` says why."
     _UNITS = ("verdictd.socket", "verdictd.service")
 
     @property
@@ -63,7 +66,7 @@ class Systemd:
     def start(self) -> None:
         _must("systemctl", "--user", "daemon-reload")
         _must("systemctl", "--user", "enable", *self._UNITS)
-        _must("systemctl", "--user", "restart", *self._UNITS, fix="`journalctl --user -u verdictd` says why.")
+        _must("systemctl", "--user", "restart", *self._UNITS, fix=self.how_to_see_errors)
 
     def stop(self) -> None:
         _must("systemctl", "--user", "disable", "--now", *self._UNITS)
@@ -75,6 +78,8 @@ class Systemd:
 
 
 class Launchd:
+    how_to_see_errors = "`verdictd serve` in a terminal says why."
+
     @property
     def paths(self) -> list[Path]:
         return [Path.home() / "Library/LaunchAgents/verdictd.plist"]

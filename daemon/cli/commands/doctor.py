@@ -1,0 +1,45 @@
+import shutil
+import sys
+
+import click
+
+from verdictd.daemon.cli.findings import show_finding
+from verdictd.daemon.cli.screen import print_json
+from verdictd.daemon.cli.session import connect
+from verdictd.daemon.home import Home, SetupError
+from verdictd.protocol.refusals import Refused
+
+_ANSWER_S_MAX = 180
+_PROGRAMS = ("claude", "codex", "gemini", "opencode", "node", "npm", "pnpm", "python3", "uv", "cargo", "go", "make")
+
+
+@click.command("doctor")
+@click.option("--json", "as_json", is_flag=True, help="Print the findings as JSON.")
+def command(as_json: bool) -> None:
+    """Check what the daemon depends on, and say how to fix each problem.
+
+    The probes run inside the daemon, so they see its PATH and logins. They spend no tokens. Exit 1 means a problem.
+
+    \b
+      verdictd doctor
+    """
+    try:
+        with connect() as client:
+            client.limit_waiting(_ANSWER_S_MAX)
+            findings = client.call("doctor", programs=list(filter(shutil.which, _PROGRAMS)))["findings"]
+    except Refused as refusal:
+        findings = [
+            {"about": "daemon", "state": "problem", "detail": "It refuses this client.", "fix": refusal.message}
+        ]
+    except SetupError as error:
+        import msgspec  # `--help` loads every command, and these are heavy.
+
+        from verdictd.daemon.service.findings import findings_without_daemon
+
+        findings = msgspec.to_builtins(findings_without_daemon(Home.from_environment(), str(error)))
+    if as_json:
+        print_json({"findings": findings})
+    else:
+        for finding in findings:
+            show_finding(finding)
+    sys.exit(any(finding["state"] == "problem" for finding in findings))

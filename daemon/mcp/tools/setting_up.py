@@ -1,0 +1,40 @@
+"""What `verdictd doctor` and `verdictd init` need done inside the daemon."""
+
+from typing import Annotated, Any
+
+from anyio import to_thread
+from msgspec import Meta
+
+from verdictd.daemon.mcp.tool import UNLISTED, Call, reads
+from verdictd.daemon.onboarding.trial import try_on_head
+from verdictd.daemon.service.probes import probe_all
+from verdictd.daemon.service.reviewer_probes import probe_reviewer
+from verdictd.protocol.commands import Request
+from verdictd.protocol.identity import require_person
+from verdictd.protocol.policy import parse_policy
+
+
+class Doctor(Request, frozen=True):
+    programs: Annotated[tuple[str, ...], Meta(max_length=50, description="what the caller's own PATH has")] = ()
+
+
+class TryPolicy(Request, frozen=True):
+    project: str
+    policy: dict[str, Any]
+
+
+@reads(shown_to=UNLISTED)
+async def doctor(call: Call, request: Doctor) -> dict[str, Any]:
+    """Probe what the daemon depends on."""
+    return {"findings": await probe_all(call.app, request.programs, for_person=call.caller.actor.is_user)}
+
+
+@reads(shown_to=UNLISTED)
+async def try_policy(call: Call, request: TryPolicy) -> dict[str, Any]:
+    """Run a policy's setup and checks on HEAD, and probe its reviewers. The policy is not saved."""
+    require_person(call.caller.actor, "try a policy")
+    app, policy = call.app, parse_policy(request.policy)
+    project, review = app.registry.project(request.project), policy.review
+    reviewers = await to_thread.run_sync(lambda: [probe_reviewer(app.config, name) for name in review.reviewers])
+    gate = await try_on_head(app, project, policy) if review.setup or review.checks else None
+    return {"gate": gate, "reviewers": reviewers, "is_sandboxed": app.config.sandbox != "off"}

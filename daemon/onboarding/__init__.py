@@ -1,0 +1,1 @@
+"""Setting a repository and its agent CLIs up: `verdictd init`, and the stop hook that it installs."""

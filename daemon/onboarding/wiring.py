@@ -1,0 +1,152 @@
+"""The changes that connect an agent CLI to verdictd. Each is worked out first, and made only when it is agreed."""
+
+import json
+import os
+import shlex
+import subprocess
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from verdictd.daemon.home import Home, SetupError
+from verdictd.daemon.scratch import VERDICTD
+from verdictd.daemon.textfiles import read_document, read_text, replace_text
+
+_HEADING = "## verdictd"
+_SECTION = f"""\
+{_HEADING}
+
+Work in this repository counts as done only when verdictd has accepted it. Use its MCP tools:
+
+1. Before you edit, `draft_task` with criteria that a stranger can check, and take it with `delegate`.
+   If the person names a task, take that one with `claim_task`.
+2. When the work is finished, `submit_report`. If it cannot be done, `mark_failed`.
+3. Call `wait_for_task` until the task is closed. If it is returned, take it again, fix the findings and report again.
+   If it needs the person, stop and tell them.
+"""
+_HOOK_ENDING = "verdictd.daemon hook"
+_COMMAND_S_MAX = 120
+
+
+@dataclass(frozen=True)
+class Change:
+    question: str
+    make: Callable[[], str]
+    """Says what was done."""
+
+
+@dataclass(frozen=True)
+class _Hooks:
+    folder_variable: str
+    folder: str
+    """Within the variable's folder, or within the home folder."""
+    default_folder: str
+    file: str
+    event: str
+    afterwards: str = ""
+
+    @property
+    def path(self) -> Path:
+        moved = os.environ.get(self.folder_variable)
+        return Path(moved, self.folder, self.file) if moved else Path.home() / self.default_folder / self.file
+
+
+_HOOKS = {
+    "claude": _Hooks("CLAUDE_CONFIG_DIR", "", ".claude", "settings.json", "Stop"),
+    "codex": _Hooks("CODEX_HOME", "", ".codex", "hooks.json", "Stop", " Codex runs it once you trust it in /hooks."),
+    "gemini": _Hooks("GEMINI_CLI_HOME", ".gemini", ".gemini", "settings.json", "AfterAgent"),
+}
+
+
+def _own_command(home: Home, name: str) -> list[str]:
+    """It depends on neither PATH nor inherited variables, which some clients strip."""
+    variables = [f"{variable}={value}" for variable, value in home.variables().items()]
+    return [*(["env", *variables] if variables else []), *VERDICTD, name]
+
+
+def add_server(cli: str, home: Home) -> Change:
+    program, *arguments = _own_command(home, "connect")
+    scope = ["-s", "user"] if cli in ("claude", "gemini") else []
+    server = [program, "--", *arguments] if cli == "gemini" else ["--", program, *arguments]
+    add = [cli, "mcp", "add", *scope, "verdictd", *server]
+
+    def make() -> str:
+        done = _run(add)
+        if done.returncode and "already exists" in done.stderr:  # The others replace an entry by themselves.
+            _run([cli, "mcp", "remove", *scope, "verdictd"])
+            done = _run(add)
+        if done.returncode:
+            raise SetupError(f"`{shlex.join(add)}` failed: {(done.stderr or done.stdout).strip()}")
+        return f"{cli} has the MCP server. Sessions that are open need a restart to see it."
+
+    return Change(f"Add the MCP server to {cli}? This runs: {shlex.join(add)}", make)
+
+
+def add_stop_hook(cli: str, home: Home) -> Change | None:
+    """In the user's settings: the command names this machine's paths, and is silent where no task was taken."""
+    if (hooks := _HOOKS.get(cli)) is None:
+        return None
+    path, command = hooks.path, shlex.join(_own_command(home, "hook"))
+
+    def with_hook() -> object | None:
+        settings = read_document(path) if path.exists() and path.stat().st_size else {}
+        try:
+            groups = settings.setdefault("hooks", {}).setdefault(hooks.event, [])
+            present = [hook for group in groups for hook in group.get("hooks", [])]
+            ours = [hook for hook in present if hook.get("command", "").endswith(_HOOK_ENDING)]
+            if not ours:
+                groups.append({"hooks": [{"type": "command", "command": command}]})
+            elif ours[0]["command"] == command:
+                return None
+            else:
+                ours[0]["command"] = command
+        except (AttributeError, TypeError):
+            raise SetupError(f"{path} has `hooks` in a form that verdictd does not know.") from None
+        return settings
+
+    def make() -> str:
+        # Read again, since the CLI may have written to it while the question was open.
+        if settings := with_hook():
+            replace_text(path, json.dumps(settings, indent=2, ensure_ascii=False) + "\n")
+        return f"{path} has the hook.{hooks.afterwards}"
+
+    try:
+        is_due = with_hook() is not None
+    except SetupError as error:
+        raise SetupError(
+            f"{error}\nIt was left as it is. Add a {hooks.event} hook by hand that runs: {command}"
+        ) from None
+    question = f"Add a hook to {path} that reminds {cli}, as it finishes, of a task that it has left open?"
+    return Change(question, make) if is_due else None
+
+
+def instruction_files(root: Path, clis: list[str]) -> list[Path]:
+    """Claude Code reads AGENTS.md only where there is no CLAUDE.md, and Gemini CLI reads only GEMINI.md."""
+    agents, claude, gemini = (root / name for name in ("AGENTS.md", "CLAUDE.md", "GEMINI.md"))
+    needs_agents = agents.exists() or not claude.exists() or {"codex", "opencode"} & set(clis)
+    wanted = [agents] if needs_agents else []
+    return wanted + ([claude] if claude.exists() else []) + ([gemini] if "gemini" in clis else [])
+
+
+def add_section(path: Path) -> Change | None:
+    text = read_text(path) if path.exists() else ""
+    if _HEADING in text.splitlines() or (path.name != "AGENTS.md" and "@AGENTS.md" in text):
+        return None
+
+    def make() -> str:
+        gap = "" if not text else "\n" if text.endswith("\n") else "\n\n"
+        newline = "\r\n" if text and b"\r\n" in path.read_bytes() else "\n"
+        with path.open("a", encoding="utf-8", newline=newline) as file:
+            file.write(gap + _SECTION)
+        return f"{path.name} has the section. Commit it before the first task, or it counts as that task's work."
+
+    return Change(f"Add a short section to {path.name} that tells agents to take, report and wait?", make)
+
+
+def _run(argv: list[str]) -> subprocess.CompletedProcess[str]:
+    # The person's token is not for an agent CLI to see.
+    env = {name: value for name, value in os.environ.items() if name != "VERDICTD_TOKEN"}
+    try:
+        return subprocess.run(argv, env=env, input="", capture_output=True, errors="replace", timeout=_COMMAND_S_MAX)
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise SetupError(f"{argv[0]} could not run: {error}") from None

@@ -1,0 +1,128 @@
+"""`verdictd doctor` from inside the daemon, whose PATH, variables and limits are not those of the person's shell."""
+
+import os
+import re
+import shutil
+import sqlite3
+import stat
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from anyio import to_thread
+
+from verdictd.daemon import __version__
+from verdictd.daemon.app import App
+from verdictd.daemon.config import Config
+from verdictd.daemon.home import Home
+from verdictd.daemon.notices.channels import DESKTOP_NOTIFIER, channels_of
+from verdictd.daemon.notices.courier import saved_progress
+from verdictd.daemon.review.git import Git, GitError
+from verdictd.daemon.review.sandbox import sandbox_problem
+from verdictd.daemon.service.findings import RESTORE_ADVICE, Finding, config_finding
+from verdictd.daemon.service.reviewer_probes import PATH_ADVICE, probe_reviewer, unset_variables
+
+_GIT_VERSION_MIN = (2, 31)  # for `rev-parse --path-format`
+_FREE_BYTES_MIN = 1 << 30
+
+
+async def probe_all(app: App, callers_programs: Sequence[str], *, for_person: bool) -> list[Finding]:
+    home, config, projects = app.home, app.config, list(app.registry.projects.values())
+    policies = [app.registry.policy(project.name).policy for project in projects]
+    reviewers = [name for policy in policies for name in policy.review.reviewers] or ["auto"]
+    reload = "systemctl --user reload verdictd" if "NOTIFY_SOCKET" in os.environ else f"kill -HUP {os.getpid()}"
+    journal = await _journal(app)
+
+    def probe() -> list[Finding]:
+        return [
+            Finding("daemon", "ok", f"verdictd {__version__}, pid {os.getpid()}"),
+            _socket(home),
+            config_finding(home, config, f"Have the daemon read it: {reload}"),
+            journal,
+            _disk(home),
+            _git(),
+            _sandbox(config),
+            *_path(callers_programs),
+            *(probe_reviewer(config, name) for name in dict.fromkeys([*reviewers, *config.agents])),
+            *unset_variables(config),
+            *_notices(home, config, for_person),
+            *(
+                Finding(f"project {each.name}", "note", f"{each.root_path} is gone.", _moved(each.name))
+                for each in projects
+                if not Path(each.root_path).is_dir()
+            ),
+        ]
+
+    return await to_thread.run_sync(probe)
+
+
+def _moved(name: str) -> str:
+    return f"If it has moved, run `verdictd init --name {name}` in its new place."
+
+
+def _socket(home: Home) -> Finding:
+    if not home.socket.is_socket():
+        return Finding("socket", "problem", f"{home.socket} was removed.", "Restart the daemon.")
+    for path in (home.socket, home.user_token):
+        if path.exists() and all(stat.S_IMODE(each.stat().st_mode) & 0o077 for each in (path, path.parent)):
+            return Finding("socket", "problem", f"Other users can reach {path}.", f"chmod go= {path}")
+    return Finding("socket", "ok", f"{home.socket}, for this user only")
+
+
+async def _journal(app: App) -> Finding:
+    path = app.home.journal
+    try:
+        verdict = await app.journal.scan(lambda db: db.execute("PRAGMA quick_check(1)").fetchone()[0])
+    except sqlite3.Error as error:
+        verdict = str(error)
+    if verdict != "ok":
+        return Finding("journal", "problem", f"{path} is damaged: {verdict}", RESTORE_ADVICE)
+    if not os.access(path, os.W_OK):
+        fix = "Put the file or its permissions back. What is written meanwhile can be lost."
+        return Finding("journal", "problem", f"{path} is gone, or cannot be written.", fix)
+    return Finding("journal", "ok", f"{path}, intact")
+
+
+def _disk(home: Home) -> Finding:
+    free, folder = min((shutil.disk_usage(each).free, each) for each in (home.root, home.journal.parent))
+    detail = f"{free / (1 << 30):.1f} GiB free for {folder}"
+    if free < _FREE_BYTES_MIN:
+        return Finding("disk", "problem", detail, f"Free some space. {home.caches} can be deleted between reviews.")
+    return Finding("disk", "ok", detail)
+
+
+def _git() -> Finding:
+    fix = f"Install git {'.'.join(map(str, _GIT_VERSION_MIN))} or later. {PATH_ADVICE}"
+    try:
+        version = Git(Path("/")).text("version")
+    except GitError as error:
+        return Finding("git", "problem", str(error), fix)
+    is_recent = tuple(map(int, re.findall(r"\d+", version)[:2])) >= _GIT_VERSION_MIN
+    return Finding("git", "ok", version) if is_recent else Finding("git", "problem", f"{version} is too old.", fix)
+
+
+def _sandbox(config: Config) -> Finding:
+    if config.sandbox == "off":
+        fix = 'Remove `sandbox = "off"` from config.toml.'
+        return Finding("sandbox", "note", "It is off: authors' code runs with all of your rights.", fix)
+    if problem := sandbox_problem():
+        return Finding("sandbox", "problem", "No check can run.", problem)
+    return Finding("sandbox", "ok", "it starts")
+
+
+def _path(callers_programs: Sequence[str]) -> Iterator[Finding]:
+    if missing := [program for program in callers_programs if not shutil.which(program)]:
+        yield Finding("PATH", "problem", f"On your PATH and not on the daemon's: {', '.join(missing)}.", PATH_ADVICE)
+
+
+def _notices(home: Home, config: Config, for_person: bool) -> Iterator[Finding]:
+    for name in channels_of(config.notify):
+        about, progress = f"notices by {name}", saved_progress(home, name)
+        program = config.notify.command[0] if name == "command" else DESKTOP_NOTIFIER
+        if not shutil.which(program):
+            yield Finding(about, "problem", f"{program} is not found.", f"Install it. {PATH_ADVICE}")
+        elif progress and progress.problem:
+            # What the command printed can hold a webhook's secret address.
+            detail = f"Delivery fails. {progress.problem if for_person else ''}".strip()
+            yield Finding(about, "problem", detail, "Make the command work. The notices wait, and are tried again.")
+        else:
+            yield Finding(about, "ok", ", ".join(config.notify.kinds))
