@@ -4,7 +4,7 @@ from typing import Literal
 
 from verdictd.protocol.task import Status, Task
 
-Lane = Literal["draft", "in_progress", "reported", "returned", "verified", "shipped", "closed"]
+Lane = Literal["draft", "in_progress", "reported", "returned", "verified", "closed"]
 
 _OPEN: dict[Status, Lane] = {
     Status.DRAFT: "draft",

@@ -1,0 +1,71 @@
+"""Times the board's page on a small and a large journal: `python -m benchmarks.board`."""
+
+import json
+import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from benchmarks.scale import timed
+from tests.support.board import Board
+from verdictd.daemon.scratch import VERDICTD, ScratchDaemon
+
+PROJECTS = 3
+_REPORTED = [("Delegated", {"executor": "bench"}), ("ReportSubmitted", {"report": "Done."})]
+_ACCEPTED = [*_REPORTED, ("Accepted", {"outcome": "accepted"})]
+# Every column gets its share, and so do imported acceptances, which belong in none of the verified ones.
+LIVES: dict[str, list[tuple[str, dict[str, Any]]]] = {
+    "draft": [],
+    "taken": _REPORTED[:1],
+    "waiting": [*_REPORTED, ("PersonNeeded", {"reason": "no_reviewer", "detail": "Nobody reviews."})],
+    "returned": [*_REPORTED, ("ReworkRequested", {"reason": "Not yet."})],
+    "verified": _ACCEPTED,
+    "shipped": _ACCEPTED,
+    "imported": _ACCEPTED,
+}
+
+
+def history(tasks: int) -> Iterator[dict[str, Any]]:
+    def event(task_id: str, project: str, kind: str, payload: dict[str, Any], via: str = "mcp") -> dict[str, Any]:
+        return {"task_id": task_id, "project": project, "type": kind, "payload": payload, "via": via}
+
+    for project in (f"p{number}" for number in range(PROJECTS)):
+        yield event("_general", project, "ProjectRegistered", {"name": project, "root_path": f"/work/{project}"})
+    for number in range(tasks):
+        project, life = f"p{number % PROJECTS}", list(LIVES)[number % len(LIVES)]
+        task_id = f"{project}/{life}-{number}"
+        drafted = ("TaskDrafted", {"project": project, "title": f"Task {number}", "task_text": "Make it so."})
+        for kind, payload in [drafted, *LIVES[life]]:
+            # An imported return starts no timer, so the daemon is idle while it is timed.
+            yield event(task_id, project, kind, payload, "import" if life in ("imported", "returned") else "mcp")
+        if life == "shipped":
+            yield event("_general", project, "Released", {"project": project, "items": [task_id]})
+
+
+@contextmanager
+def daemon_with(tasks: int) -> Iterator[ScratchDaemon]:
+    common = {"at": "2026-01-01T00:00:00Z", "title": "A task", "key": None, "format": 1}
+    common["actor"] = {"id": "bench", "kind": "agent", "name": "bench"}
+    lines = "\n".join(json.dumps(common | event | {"seq": seq}) for seq, event in enumerate(history(tasks), 1))
+    daemon = ScratchDaemon()
+    try:
+        subprocess.run(
+            [*VERDICTD, "import", "-"], env=daemon.env, input=lines.encode(), capture_output=True, check=True
+        )
+        daemon.start()
+        yield daemon
+    finally:
+        daemon.close()
+
+
+def main() -> None:
+    with daemon_with(1000) as small, daemon_with(100_000) as large, small.person() as one, large.person() as other:
+        boards = Board(one).enter(), Board(other).enter()
+        other.call("search_precedents", query="wait for the index")
+        for name, query in {"board": {}, "one project": {"project": "p1"}, "task": {"task": "p0/draft-0"}}.items():
+            few, many = (timed(lambda: board.view(**query))[0] for board in boards)  # noqa: B023
+            print(f"{name}: p50 {few:.1f} ms at 1,000 tasks, {many:.1f} ms at 100,000")
+
+
+if __name__ == "__main__":
+    main()

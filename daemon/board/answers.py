@@ -1,0 +1,100 @@
+"""What the person can say about a task, and the tool that each answer calls."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from verdictd.daemon.app import App
+from verdictd.daemon.callers import Caller
+from verdictd.daemon.mcp.toolbox import call_tool, log_refusal
+from verdictd.protocol.refusals import Refused, no_such_task
+from verdictd.protocol.rules.verdicts import is_own_work
+from verdictd.protocol.task import DONE_BY_USER, Status, Task
+
+
+class Answer(Struct, frozen=True):
+    label: str
+    hint: str
+    done: str
+    tool: str
+    note_field: str | None
+    """The argument that gets what the person typed."""
+    fixed: tuple[tuple[str, str], ...] = ()
+    look: Literal["plain", "main", "grave"] = "plain"
+
+    @property
+    def needs_note(self) -> bool:
+        return self.note_field == "reason"
+
+
+def _resolution(action: str, hint: str, done: str, look: Literal["plain", "main"] = "plain") -> Answer:
+    return Answer(action.capitalize(), hint, done, "resolve_task", "comment", (("action", action),), look)
+
+
+ANSWERS = {
+    "accept": Answer("Accept", "Accept it, with your note as evidence", "Accepted", "accept", "evidence", look="main"),
+    "close": Answer(
+        "Close unreviewed",
+        "You reported this yourself, so it will not count as verified",
+        "Closed unreviewed",
+        "accept",
+        "evidence",
+        (("outcome", DONE_BY_USER),),
+    ),
+    "rework": Answer("Return", "Send it back, with your note as the reason", "Returned", "request_rework", "reason"),
+    "retry": Answer("Review again", "It costs no return", "Sent to review", "retry_review", None),
+    "fail": Answer("Fail", "Close it as failed", "Failed", "mark_failed", "reason", look="grave"),
+    "drop": Answer("Drop", "Close this draft", "Dropped", "drop_task", "reason", look="grave"),
+    "continue": _resolution("continue", "Draft a successor, with your note", "Drafted a successor to", "main"),
+    "recheck": _resolution("recheck", "Have the same work reviewed on a successor", "Sent to review"),
+    "dismiss": _resolution("dismiss", "Take it out of the inbox", "Dismissed"),
+}
+
+
+class Given(Struct, frozen=True):
+    task_id: str
+    answer: str
+    seen: str
+    """The task's `stamp` on the page."""
+    note: str = ""
+
+
+def stamp(task: Task) -> str:
+    """Changes when an answer would be about other work, or other criteria, than the person saw."""
+    return f"{task.status}.{task.round}.{task.criteria_version}"
+
+
+def offered(task: Task, person: Caller) -> dict[str, Answer]:
+    """The buttons to show. Whether an answer is allowed is still for the rules to say."""
+    if task.awaits_answer:
+        names = ["continue", *(["recheck"] if task.pin else []), "dismiss"]
+    elif task.is_closed:
+        names = []
+    elif task.status is Status.REPORTED:
+        closing = "close" if is_own_work(task, person.actor) else "accept"
+        can_retry = task.pin and task.needs_user
+        names = [closing, "rework", *(["retry"] if can_retry else []), "fail"]
+    else:
+        names = [*(["dismiss"] if task.needs_user else []), "drop" if task.status is Status.DRAFT else "fail"]
+    return {name: ANSWERS[name] for name in names}
+
+
+async def give(app: App, person: Caller, given: Given) -> str:
+    """Carry out an answer, and say what was done."""
+    task = app.journal.task(given.task_id)
+    if task is None:
+        raise no_such_task(given.task_id)
+    answer = offered(task, person).get(given.answer)
+    if answer is None or given.seen != stamp(task):
+        raise Refused("bad_transition", "The task changed while you were reading. Look again, then answer.")
+    arguments = {"task_id": task.id, **dict(answer.fixed)}
+    if answer.note_field and given.note.strip():
+        arguments[answer.note_field] = given.note
+    elif answer.needs_note:
+        raise Refused("invalid_argument", f"Write the reason in the note, then press {answer.label} again.")
+    try:
+        await call_tool(app, person, answer.tool, arguments)
+    except Refused as refusal:
+        log_refusal(app, answer.tool, arguments, refusal)
+        raise
+    return f"{answer.done}: {task.title}"

@@ -1,0 +1,142 @@
+"""Rendering the views. Every value passes through `_shown` and is then escaped, so text stays text."""
+
+from collections.abc import Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlencode
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+
+from verdictd.daemon.app import App
+from verdictd.daemon.board import answers, reading, wording
+from verdictd.daemon.board.diffs import split_diff
+from verdictd.daemon.callers import Caller
+from verdictd.daemon.cli.advice import for_the_shell
+from verdictd.daemon.journal.projections import links, releases, usage
+from verdictd.daemon.mcp.toolbox import call_tool
+from verdictd.daemon.plaintext import visible
+from verdictd.protocol.events import ReportSubmitted
+from verdictd.protocol.inbox import ADVICE
+from verdictd.protocol.lanes import is_verified
+from verdictd.protocol.refusals import Refused, no_such_task
+from verdictd.protocol.task import Task
+
+_COLUMN_TASKS_MAX = 12
+_INBOX_TASKS_MAX = 10
+_PAGE_TASKS_MAX = 60
+_SEARCH_HITS_MAX = 20
+_ROUNDS_SHOWN_MAX = 6
+_DIFF_CHARS_MAX = 200_000
+_DIFF_LINES_MAX = 4000
+
+
+def _shown(value: object) -> object:
+    """Control and direction characters are spelled out, or a diff could read as other code than it is."""
+    if isinstance(value, str) and not isinstance(value, Markup):
+        return visible(value.replace("\r\n", "\n").removesuffix("\r"))
+    return "" if value is None else value
+
+
+def _cut(text: str, chars: int) -> str:
+    return text if len(text) <= chars else f"{text[:chars]}… [{len(text) - chars:,} more characters]"
+
+
+def _url(path: str = "/", **query: object) -> str:
+    return f"{path}?{urlencode({name: value for name, value in query.items() if value})}".removesuffix("?")
+
+
+_templates = Environment(
+    loader=FileSystemLoader(Path(__file__).with_name("templates")),
+    autoescape=True,
+    finalize=_shown,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_templates.filters["cut"] = _cut
+_templates.globals |= {
+    "url": _url,
+    "wording": wording,
+    "reading": reading,
+    "is_verified": is_verified,
+    "stamp": answers.stamp,
+    "advice": {reason: for_the_shell(advice) for reason, advice in ADVICE.items()},
+}
+
+
+async def view(app: App, person: Caller, query: Mapping[str, str]) -> str:
+    db, project = app.journal.db, query.get("project") or None
+    waiting = reading.listing(db, "inbox", project, _INBOX_TASKS_MAX)
+    common = {
+        "project": project,
+        "projects": sorted(app.registry.projects),
+        "words": query.get("q", "").strip(),
+        "waiting": waiting,
+        "offered": partial(answers.offered, person=person),
+        "verdicts": partial(reading.verdicts, db),
+        "shipment": partial(releases.shipment, db),
+    }
+    try:
+        template, shown = await _choose(app, person, query, project and app.registry.project(project).name, waiting)
+    except Refused as refusal:
+        template, shown = "problem.html", {"message": for_the_shell(refusal.message)}
+    return _templates.get_template(template).render(common | shown)
+
+
+async def _choose(
+    app: App, person: Caller, query: Mapping[str, str], project: str | None, waiting: reading.Listing
+) -> tuple[str, dict[str, Any]]:
+    db, column = app.journal.db, query.get("column", "")
+    if task_id := query.get("task"):
+        return "task.html", _task(app, task_id)
+    if words := query.get("q", "").strip():
+        wanted = {"query": words, "project": project, "limit": _SEARCH_HITS_MAX}
+        found = await call_tool(app, person, "search_precedents", wanted)
+        return "search.html", {"found": found, "task_of": app.journal.task}
+    if column == "inbox" or column in wording.COLUMNS:
+        listing = reading.listing(db, column, project, _PAGE_TASKS_MAX, query.get("after"))
+        return "column.html", {"column": column, "listing": listing}
+    return "board.html", {
+        "inbox": _inbox(app, waiting, query.get("typing", "")),
+        "columns": {name: reading.listing(db, name, project, _COLUMN_TASKS_MAX) for name in wording.COLUMNS},
+        "days": reading.daily_outcomes(db, project, app.ledger.clock.now().date()),
+    }
+
+
+def _inbox(app: App, waiting: reading.Listing, typing_in: str) -> list[Task]:
+    """New entries go last, so that the others stay put. Nor do they push out the one that is being answered."""
+    answering = app.journal.task(typing_in)
+    kept = [answering] if answering and answering.needs_user and answering not in waiting.tasks else []
+    return kept + waiting.tasks[::-1]
+
+
+def _task(app: App, task_id: str) -> dict[str, Any]:
+    journal, db = app.journal, app.journal.db
+    task = journal.task(task_id)
+    if task is None:
+        raise no_such_task(task_id)
+    return {
+        "task": task,
+        "criteria": journal.task_text(task_id),
+        "reported": journal.latest(task_id, ReportSubmitted),
+        "said": reading.verdicts(db, task, _ROUNDS_SHOWN_MAX),
+        "gate": reading.latest_gate(db, task_id),
+        "timeline": reading.timeline(db, task_id),
+        "usage": usage.of_task(db, task_id),
+        "outgoing": links.outgoing(db, task_id),
+        "incoming": links.incoming(db, task_id),
+    }
+
+
+async def diff(app: App, person: Caller, task_id: str) -> str:
+    """Apart from the task's page, since it costs a git run and changes only with a new report."""
+    text, offset = "", 0
+    while offset is not None and len(text) < _DIFF_CHARS_MAX:
+        part = await call_tool(app, person, "task_diff", {"task_id": task_id, "offset": offset})
+        text, offset = text + part["diff"], part.get("next_offset")
+    *lines, rest = text.split("\n", _DIFF_LINES_MAX)
+    shown = {"files": split_diff("\n".join(lines)), "is_cut": bool(rest or offset), "whole": part, "task_id": task_id}
+    return _templates.get_template("diff.html").render(shown)

@@ -1,0 +1,96 @@
+"""What the pages show. Every read is indexed and bounded, so none slows down as the journal grows."""
+
+import sqlite3
+from collections import Counter
+from datetime import date, timedelta
+
+from msgspec import Struct
+
+from verdictd.daemon.journal.projections import outcomes, releases, tasks
+from verdictd.daemon.journal.rows import select_records
+from verdictd.daemon.mcp.replies import Paged
+from verdictd.protocol.events import PersonNeeded, Record, VerdictRecorded
+from verdictd.protocol.lanes import is_verified
+from verdictd.protocol.review import Gate, Opinion
+from verdictd.protocol.task import DONE_BY_USER, Task
+from verdictd.protocol.verdict import Verdict
+
+COUNT_MAX = 999
+TIMELINE_EVENTS_MAX = 200
+CHART_DAYS = 14
+
+
+class Listing(Struct, frozen=True):
+    tasks: list[Task]
+    count: int
+    """Counting may stop just past `COUNT_MAX`."""
+    next_cursor: str | None
+
+
+class Said(Struct, frozen=True):
+    """One reviewer's word in one round."""
+
+    round: int
+    opinion: Opinion
+    ruling: str
+    stands: bool
+    """False for an `accept` that did not make the task verified."""
+
+
+def listing(db: sqlite3.Connection, column: str, project: str | None, size: int, cursor: str | None = None) -> Listing:
+    """The newest tasks of a column, or of "inbox"."""
+    if column in ("verified", "shipped"):
+        shipped, skipped = column == "shipped", Paged(cursor=cursor).numeric_cursor or 0
+        found = releases.verified_tasks(db, project, shipped=shipped, limit=size + 1, offset=skipped)
+        rows = [(str(place), task) for place, task in enumerate(found, skipped + 1)]
+        count = releases.count_verified(db, project, shipped=shipped, up_to=COUNT_MAX + 1)
+    else:
+        equal: dict[str, object] = {"needs_user": True} if column == "inbox" else {"lane": column}
+        equal |= {"project": project} if project else {}
+        rows, count = tasks.newest_first(db, equal, None, cursor, size + 1), tasks.count(db, equal)
+    return Listing([task for _, task in rows[:size]], count, rows[size - 1][0] if len(rows) > size else None)
+
+
+def daily_outcomes(db: sqlite3.Connection, project: str | None, today: date) -> dict[date, dict[str, int]]:
+    """For each of the last days, how many tasks ended in each way."""
+    days = [today - timedelta(days=back) for back in reversed(range(CHART_DAYS))]
+    sums = {row["day"]: row for row in outcomes.totals(db, project, days[0], "day")}
+    return {day: _endings(Counter(sums.get(day.isoformat()))) for day in days}
+
+
+def _endings(sums: Counter[str]) -> dict[str, int]:
+    mended = sums["accepted"] - sums["first_pass"]
+    return {"verified": sums["first_pass"], "mended": mended, "reported": sums["unreviewed"], "failed": sums["failed"]}
+
+
+def verdicts(db: sqlite3.Connection, task: Task, rounds_max: int) -> list[Said]:
+    clauses = "WHERE task_id = ? AND type = 'VerdictRecorded' ORDER BY seq DESC LIMIT ?"
+    events = [record.event for record in select_records(db, clauses, [task.id, rounds_max])]
+    said: list[Said] = []
+    for event in reversed(events):
+        assert isinstance(event, VerdictRecorded)
+        is_last = event is events[0]
+        if is_last and task.outcome == DONE_BY_USER:
+            continue  # Closing one's own work is recorded as a verdict, but nobody reviewed anything.
+        whole = Verdict(
+            verdict=event.verdict, evidence=event.evidence, architecture=event.architecture, findings=event.findings
+        )
+        for opinion in event.opinions or [Opinion(reviewer=event.reviewer, verdict=whole)]:
+            ruling = opinion.verdict.verdict if opinion.verdict else "no verdict"
+            said.append(Said(event.round, opinion, ruling, ruling != "accept" or (is_last and is_verified(task))))
+    return said
+
+
+def latest_gate(db: sqlite3.Connection, task_id: str) -> Gate | None:
+    """What the checks showed on the work that was reported last."""
+    clauses = (
+        "WHERE task_id = ? AND (type = 'ReportSubmitted' OR type IN ('VerdictRecorded', 'PersonNeeded') "
+        "AND json_type(payload, '$.gate') = 'object') ORDER BY seq DESC LIMIT 1"
+    )
+    events = [record.event for record in select_records(db, clauses, [task_id])]
+    return next((event.gate for event in events if isinstance(event, VerdictRecorded | PersonNeeded)), None)
+
+
+def timeline(db: sqlite3.Connection, task_id: str) -> list[Record]:
+    clauses = "WHERE task_id = ? AND type != 'LeaseRenewed' ORDER BY seq DESC LIMIT ?"
+    return list(select_records(db, clauses, [task_id, TIMELINE_EVENTS_MAX]))[::-1]

@@ -1,0 +1,94 @@
+"""The board's URLs. The page itself is static and public; all that it shows comes from /api, with a session."""
+
+import sqlite3
+from collections.abc import AsyncIterator
+from pathlib import Path
+from typing import TypeVar
+
+import anyio
+import msgspec
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, JSONResponse, Response, StreamingResponse
+from starlette.routing import BaseRoute, Mount, Route
+from starlette.staticfiles import StaticFiles
+
+from verdictd.actors.feed import Feed
+from verdictd.daemon.app import App
+from verdictd.daemon.board import pages
+from verdictd.daemon.board.answers import Given, give
+from verdictd.daemon.board.sessions import Sessions
+from verdictd.daemon.callers import Caller
+from verdictd.protocol.limits import REQUEST_BYTES_MAX
+from verdictd.protocol.refusals import Refused
+
+_COALESCE_S = 0.3
+_CODE_BYTES_MAX = 1000
+T = TypeVar("T")
+
+
+class _Entry(msgspec.Struct):
+    code: str
+
+
+def bearer_token(request: Request) -> str:
+    scheme, _, token = request.headers.get("authorization", "").partition(" ")
+    return token.strip() if scheme.lower() == "bearer" else ""
+
+
+def board_routes(app: App, sessions: Sessions) -> list[BaseRoute]:
+    def person(request: Request) -> Caller:
+        return sessions.person(bearer_token(request))
+
+    async def enter(request: Request) -> Response:
+        entry = await _body(request, _Entry, _CODE_BYTES_MAX)
+        return JSONResponse({"session": sessions.enter(entry.code)})
+
+    async def view(request: Request) -> Response:
+        return HTMLResponse(await pages.view(app, person(request), request.query_params))
+
+    async def diff(request: Request) -> Response:
+        return HTMLResponse(await pages.diff(app, person(request), request.query_params.get("task", "")))
+
+    async def answer(request: Request) -> Response:
+        return JSONResponse({"done": await give(app, person(request), await _body(request, Given, REQUEST_BYTES_MAX))})
+
+    async def changes(request: Request) -> Response:
+        person(request)
+        stream = announce_changes(app.journal.db, app.feed, request.query_params.get("task") or None)
+        return StreamingResponse(stream, media_type="text/event-stream")
+
+    return [
+        Route("/api/enter", enter, methods=["POST"]),
+        Route("/api/view", view),
+        Route("/api/diff", diff),
+        Route("/api/answer", answer, methods=["POST"]),
+        Route("/api/changes", changes),
+        Mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True)),
+    ]
+
+
+async def _body(request: Request, shape: type[T], bytes_max: int) -> T:
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > bytes_max:
+            raise Refused("too_large", f"A request holds at most {bytes_max} bytes. Shorten the text.")
+    try:
+        return msgspec.json.decode(body, type=shape)
+    except ValueError as error:
+        raise Refused("invalid_argument", f"The request is malformed: {error}. Reload the page.") from None
+
+
+async def announce_changes(db: sqlite3.Connection, feed: Feed, task_id: str | None) -> AsyncIterator[bytes]:
+    """One message at once, then one after each commit. A burst of commits makes one."""
+    query = "SELECT max(seq) FROM events" + (" WHERE task_id = ?" if task_id else "")
+
+    def latest() -> object:
+        return db.execute(query, [task_id] if task_id else []).fetchall()
+
+    while True:
+        announced = latest()
+        yield b"data: changed\n\n"
+        await anyio.sleep(_COALESCE_S)
+        if latest() == announced:
+            await feed.wait_for_change(task_id)

@@ -1,0 +1,52 @@
+"""Who may see the board: a one-time code is traded for a session, which lasts until the daemon stops.
+
+A session is never a cookie. Browsers send a host's cookies to all of its ports, so any development server on
+loopback would receive it. The page keeps it in its origin's storage and sends it as a header, which no other
+origin can forge.
+"""
+
+import secrets
+from dataclasses import replace
+from typing import TypeVar
+
+import anyio
+
+from verdictd.daemon.callers import Caller, Doorkeeper
+from verdictd.protocol.identity import digest
+from verdictd.protocol.refusals import Refused
+
+CODE_LIFE_S = 300
+_KEPT_MAX = 100
+T = TypeVar("T")
+
+
+class Sessions:
+    def __init__(self, doorkeeper: Doorkeeper) -> None:
+        self._doorkeeper = doorkeeper
+        self._codes: dict[str, tuple[Caller, float]] = {}
+        self._sessions: dict[str, Caller] = {}
+
+    def invite(self, person: Caller) -> str:
+        return _keep(self._codes, (replace(person, via="board", cwd=None), anyio.current_time() + CODE_LIFE_S))
+
+    def enter(self, code: str) -> str:
+        person, deadline = self._codes.pop(digest(code), (None, 0.0))
+        if person is None or anyio.current_time() > deadline:
+            raise Refused("unauthorized", "This link was already used, or is too old.")
+        return _keep(self._sessions, person)
+
+    def person(self, session: str) -> Caller:
+        person = self._sessions.get(digest(session))
+        if person is None:
+            raise Refused("unauthorized", "This browser is not signed in, or the daemon has restarted.")
+        self._doorkeeper.require_unrevoked(person)
+        return person
+
+
+def _keep(kept: dict[str, T], value: T) -> str:
+    """File `value` under a new secret. Past the limit, the oldest is forgotten."""
+    if len(kept) >= _KEPT_MAX:
+        del kept[next(iter(kept))]
+    secret = secrets.token_urlsafe(24)
+    kept[digest(secret)] = value
+    return secret

@@ -1,0 +1,60 @@
+"""What the board calls things."""
+
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from verdictd.daemon.cli.history import describe, is_routine
+from verdictd.daemon.mcp.views import event_head, event_payload
+from verdictd.protocol.events import Record
+from verdictd.protocol.lanes import is_verified, lane_of
+from verdictd.protocol.task import Status, Task
+
+COLUMNS = {
+    "draft": "Draft",
+    "in_progress": "In progress",
+    "reported": "Reported – not verified",
+    "returned": "Returned",
+    "verified": "Verified and accepted",
+    "shipped": "Shipped",
+    "closed": "Closed",
+}
+
+OUTCOMES = {"verified": "first pass", "mended": "after a return", "reported": "not reviewed", "failed": "failed"}
+
+REASONS = {
+    "rework_limit": "Returned too often",
+    "failed": "Failed",
+    "no_verdict": "No verdict",
+    "no_reviewer": "Yours to review",
+    "cannot_run": "Checks cannot run",
+    "disputed": "Disputed",
+    "flagged": "Unanswered flag",
+    "red_baseline": "Red on the base too",
+    "blocker_closed": "Blocker closed",
+    "abandoned": "Abandoned",
+}
+
+_TONES = {"good": "verified", "bad": "failed", "warning": "reported", "busy": "in_progress", "asking": "attention"}
+
+
+class Label(Struct, frozen=True):
+    text: str
+    tone: str
+
+
+def standing(task: Task) -> Label:
+    if is_verified(task) or not task.is_closed:
+        return Label(COLUMNS[lane_of(task)], lane_of(task))
+    if task.status is Status.ACCEPTED:
+        return Label("Imported – not verified" if task.is_imported else "Done by you – not reviewed", "reported")
+    return Label("Failed", "failed") if task.status is Status.FAILED else Label("Dropped", "closed")
+
+
+def happenings(records: list[Record]) -> Iterator[tuple[Record, Label, str]]:
+    """The lines of a timeline with their details, in the words that `verdictd show` uses."""
+    for record in records:
+        event = event_head(record) | {"payload": event_payload(record)}
+        if not is_routine(event):
+            what, detail = describe(event)
+            yield record, Label(what.text.capitalize(), _TONES.get(what.style, "")), detail
