@@ -5,13 +5,17 @@ import os
 import signal
 import subprocess
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import IO
 
 import anyio
 from anyio import to_thread
-from anyio.abc import ByteReceiveStream, Process
+from trio import BrokenResourceError
+from trio.lowlevel import FdStream
 
 from verdictd.daemon.review.leftovers import RUN_MARK, end_marked
 
@@ -21,6 +25,8 @@ _INHERITED = (
     *("PATH", "HOME", "USER", "LOGNAME", "LANG", "LANGUAGE", "TZ", "SSL_CERT_FILE", "SSL_CERT_DIR", "CURL_CA_BUNDLE"),
     *("REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS", "GIT_SSL_CAINFO", "PIP_CERT", "CARGO_HTTP_CAINFO"),
 )
+# bubblewrap's --die-with-parent fires when the *thread* that started it ends, and trio retires its idle workers.
+_starter = ThreadPoolExecutor(1, "starter")
 
 
 def clean_environment(passed: Sequence[str] = ()) -> dict[str, str]:
@@ -72,44 +78,58 @@ async def run_child(
     Without `on_errors`, standard error goes to `on_output` too.
     """
     mark = f"{child.run_folder}/{os.urandom(4).hex()}"
-    process = await anyio.open_process(
+    start = partial(
+        subprocess.Popen[bytes],
         child.argv,
         cwd=child.cwd,
         env={**child.env, RUN_MARK: mark},
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
         stderr=subprocess.PIPE if on_errors else subprocess.STDOUT,
         start_new_session=True,
         umask=0o022,
     )
+    process = await to_thread.run_sync(lambda: _starter.submit(start).result())
     exit_code = None
-    async with process, anyio.create_task_group() as pipes:
-        pipes.start_soon(_feed, process, child.stdin)
-        pipes.start_soon(_pump, process.stdout, on_output)
-        pipes.start_soon(_pump, process.stderr, on_errors or on_output)
+    async with anyio.create_task_group() as pipes:
         try:
+            pipes.start_soon(_feed, process.stdin, child.stdin)
+            pipes.start_soon(_pump, process.stdout, on_output)
+            pipes.start_soon(_pump, process.stderr, on_errors or on_output)
             with anyio.move_on_after(child.timeout_s):
-                exit_code = await process.wait()
+                exit_code = await _exit_of(process)
         finally:
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(process.pid, signal.SIGKILL)
-            if not child.is_confined:
-                with anyio.CancelScope(shield=True):
+            with anyio.CancelScope(shield=True):
+                if not child.is_confined:
                     await to_thread.run_sync(end_marked, mark)
+                if exit_code is None:
+                    await _exit_of(process)
         pipes.cancel_scope.deadline = anyio.current_time() + _PIPE_DRAIN_S_MAX
     return exit_code
 
 
-async def _feed(process: Process, data: bytes | Path) -> None:
-    assert process.stdin
-    with (
-        suppress(anyio.BrokenResourceError),
-        io.BytesIO(data) if isinstance(data, bytes) else data.open("rb") as source,
-    ):
-        async with process.stdin:
+async def _exit_of(process: subprocess.Popen[bytes]) -> int:
+    # Its own limiter, so that long commands cannot use up the threads that the rest of the daemon shares.
+    return await to_thread.run_sync(process.wait, abandon_on_cancel=True, limiter=anyio.CapacityLimiter(1))
+
+
+def _stream(pipe: IO[bytes]) -> FdStream:
+    with pipe:
+        return FdStream(os.dup(pipe.fileno()))
+
+
+async def _feed(pipe: IO[bytes] | None, data: bytes | Path) -> None:
+    assert pipe
+    async with _stream(pipe) as stream:
+        with suppress(BrokenResourceError), io.BytesIO(data) if isinstance(data, bytes) else data.open("rb") as source:
             while chunk := source.read(_CHUNK_BYTES):
-                await process.stdin.send(chunk)
+                await stream.send_all(chunk)
 
 
-async def _pump(stream: ByteReceiveStream | None, sink: Callable[[bytes], None]) -> None:
-    if stream:
-        async for chunk in stream:
-            sink(chunk)
+async def _pump(pipe: IO[bytes] | None, sink: Callable[[bytes], None]) -> None:
+    if pipe:
+        async with _stream(pipe) as stream:
+            async for chunk in stream:
+                sink(bytes(chunk))
