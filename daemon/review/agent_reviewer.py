@@ -53,11 +53,12 @@ class AgentReviewer:
         return opinion
 
     def _prepare(self, run: Run, folder: Path, tool_command: list[str]) -> tuple[Launch, Path]:
-        (folder / "home").mkdir()
+        for name in ("home", "tmp"):
+            (folder / name).mkdir()
         start = Start(
             program=self.program,
             model=self.model,
-            env=self.cli.environment(self.passed_env) | {"TMPDIR": str(folder / "home")},
+            env=self.cli.environment(self.passed_env) | {"TMPDIR": str(folder / "tmp")},
             own_home=folder / "home",
             tool_command=tool_command,
             timeout_s=run.config.review.timeout_s,

@@ -27,6 +27,7 @@ SET_FLAGS, UP = 0x8914, 1
 fcntl.ioctl(socket.socket(), SET_FLAGS, struct.pack("16sH22x", b"lo", UP))
 listener, test = socket.create_server(("127.0.0.1", 0)), socket.socket(fileno=0)
 socket.send_fds(test, [b"."], [listener.fileno()])
+listener.close()
 test.recv(1)
 """
 

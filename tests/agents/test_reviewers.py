@@ -165,6 +165,15 @@ def test_a_subscription_login_is_used(lab):
     assert lab.model.requests[0].headers["authorization"] == "Bearer made-up-token"
 
 
+def test_accepting_with_pages_unread_is_no_verdict(lab):
+    lab.model.play(run("true"), rules("accept"))
+    with reviewed_by(lab, "claude") as project:
+        task = project.review({"big.txt": "line\n" * 1500}, task_text="The criteria.")
+        assert task["needs_user"] == "no_verdict"
+        assert "without reading page 2" in project.wait_for_event(task["task_id"], "ReviewMissed")["payload"]["problem"]
+    assert "> The criteria." in lab.model.requests[-1].results[0]
+
+
 def test_an_answer_that_is_not_the_form_is_no_verdict(lab):
     lab.model.play(READ, Say("Looks good to me."), Say("I said: good."))
     with reviewed_by(lab, *AGENT_CLIS) as project:
@@ -200,10 +209,10 @@ def test_a_panel_has_one_note_one_return_and_a_checkout_each(lab):
     assert (len(models), "made-up-model" in models) == (2, True)
 
 
-@each_cli
+@pytest.mark.parametrize("cli", [*AGENT_CLIS, "unlisted"])
 def test_every_page_of_a_large_diff_arrives_whole(lab, cli):
     lines = [f"line {number} " + "ж" * (number % 2 * 40) for number in range(1500)] + ["x"] * 2500
-    with reviewed_by(lab, cli) as project:
+    with reviewed_by(lab, cli, tables='[agents.unlisted]\nkind = "codex"\nmodel = "not-in-the-catalog"') as project:
 
         def next_page(request):
             if request.results and "That is all of it." in request.results[-1]:
@@ -212,6 +221,7 @@ def test_every_page_of_a_large_diff_arrives_whole(lab, cli):
 
         lab.model.play(*[next_page] * 10)
         assert project.review({"big.txt": "\n".join(lines) + "\n"})["status"] == "ACCEPTED"
+    assert len(set(lab.model.requests[0].tools) - HARMLESS) == 1
     seen = "\n".join(lab.model.requests[-1].results).splitlines()
     assert [line[3:] for line in seen if line.startswith(("> +line", "> +x"))] == lines
 

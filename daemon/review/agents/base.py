@@ -14,6 +14,7 @@ from typing import Literal
 
 from verdictd.daemon.home import SetupError
 from verdictd.daemon.review.process import clean_environment
+from verdictd.daemon.review.sandbox import toolchain_managers
 from verdictd.daemon.textfiles import read_text
 from verdictd.daemon.usage.records import Json, table_at
 
@@ -24,7 +25,8 @@ _COMMENT = re.compile(rf"{_STRING}|//[^\n]*|/\*.*?\*/", re.DOTALL)
 _LAST_COMMA = re.compile(rf"{_STRING}|,(?=\s*[\]}}])")
 _LOGIN_WORDS = re.compile(r"log(?:ged)?[ -]?in|sign[ -]?in|api[ _]key|unauthori[sz]ed|authenticat|auth method", re.I)
 _OUTAGE_WORDS = re.compile(
-    r"(?:rate|usage)[ _]limit|quota|overloaded|high demand|at capacity|timed out|stream disconnected"
+    r"(?:rate|usage)[ _]limit|hit your[\w ]* limit|quota|overloaded|high demand|at capacity"
+    r"|timed out|stream disconnected"
     r"|connection (?:error|failed|refused|reset)|(?:cannot|unable to) connect|error sending request|fetch failed",
     re.IGNORECASE,
 )
@@ -104,7 +106,7 @@ class AgentCli(ABC):
         globs = (*self.login_variables, *passed)
         known = {**os.environ, **self._stored_variables()}
         login = {name: value for name, value in known.items() if any(fnmatchcase(name, glob) for glob in globs)}
-        return clean_environment() | login
+        return clean_environment() | toolchain_managers() | login
 
     def _stored_variables(self) -> Mapping[str, str]:
         """Those that the CLI would take from the person's settings."""

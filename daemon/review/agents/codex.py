@@ -34,6 +34,7 @@ _ISOLATION = {
     "sandbox_mode": "read-only",
     "web_search": "disabled",
     "project_doc_max_bytes": 0,
+    "tool_output_token_limit": 20_000,  # For a model that is not in its catalog, it would cut our pages at 10 kB.
     "skills": {"include_instructions": False},
     "agents": {"enabled": False},
     "tools": {"experimental_request_user_input": {"enabled": False}},

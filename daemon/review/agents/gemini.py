@@ -1,5 +1,6 @@
 """Gemini CLI. Nothing turns its home's GEMINI.md off, so it gets a home of its own."""
 
+import os
 import re
 from collections.abc import Iterable, Mapping
 
@@ -49,7 +50,8 @@ class Gemini(AgentCli):
 
     def _stored_variables(self) -> Mapping[str, str]:
         path = gemini_home() / ".env"
-        return dict(_ASSIGNMENT.findall(read_text(path))) if path.exists() else {}
+        stored = _ASSIGNMENT.findall(read_text(path)) if path.exists() else []
+        return {name: value for name, value in stored if name not in os.environ}
 
     def _login_method(self, env: Mapping[str, str]) -> str:
         chosen = text_at(self._settings(), "security", "auth", "selectedType")
