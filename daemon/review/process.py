@@ -8,7 +8,6 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import IO
 
@@ -78,17 +77,19 @@ async def run_child(
     Without `on_errors`, standard error goes to `on_output` too.
     """
     mark = f"{child.run_folder}/{os.urandom(4).hex()}"
-    start = partial(
-        subprocess.Popen[bytes],
-        child.argv,
-        cwd=child.cwd,
-        env={**child.env, RUN_MARK: mark},
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE if on_errors else subprocess.STDOUT,
-        start_new_session=True,
-        umask=0o022,
-    )
+
+    def start() -> subprocess.Popen[bytes]:
+        return subprocess.Popen(
+            child.argv,
+            cwd=child.cwd,
+            env={**child.env, RUN_MARK: mark},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE if on_errors else subprocess.STDOUT,
+            start_new_session=True,
+            umask=0o022,
+        )
+
     process = await to_thread.run_sync(lambda: _starter.submit(start).result())
     exit_code = None
     async with anyio.create_task_group() as pipes:

@@ -43,7 +43,7 @@ class Count:
 
 def _tokens(value: object, *path: str) -> int:
     found = at(value, *path)
-    return found if type(found) is int and 0 <= found <= TOKENS_MAX else 0
+    return int(found) if type(found) in (int, float) and 0 <= found <= TOKENS_MAX else 0
 
 
 def _dollars(value: object, *path: str) -> float:
