@@ -82,11 +82,6 @@ class Git:
             return None
 
 
-def is_direct(top: Path, path: str) -> bool:
-    """Whether no symbolic link lies on the way, so that writing there stays inside `top`."""
-    return os.path.realpath(top / path) == os.path.join(os.path.realpath(top), path)
-
-
 def printable(path: str) -> str:
     """A file's name as text that can be stored, even if it is not UTF-8."""
     return os.fsencode(path).decode(errors="backslashreplace")

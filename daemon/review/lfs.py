@@ -10,7 +10,8 @@ import shutil
 from collections.abc import Collection
 from pathlib import Path
 
-from verdictd.daemon.review.git import Git, is_direct
+from verdictd.daemon.review.git import Git
+from verdictd.daemon.review.untrusted import is_direct
 from verdictd.daemon.review.worktree import WorkTree
 
 _POINTER = re.compile(rb"version https://git-lfs\.github\.com/spec/v1\noid sha256:([0-9a-f]{64})\nsize \d+\n")
@@ -63,7 +64,7 @@ def fill_in(git: Git, objects: Path) -> None:
     """Replace the pointers in a fresh checkout, which `git status` goes on to show as clean."""
     filled = []
     for path, digest in pointers(git).items():
-        if is_direct(git.cwd, path) and holds(source := _object(objects, digest), digest):
+        if is_direct(git.cwd / path) and holds(source := _object(objects, digest), digest):
             shutil.copyfile(source, git.cwd / path)
             filled.append(path)
     git.update_index(filled, "--assume-unchanged", "--stdin")

@@ -10,8 +10,9 @@ from pathlib import Path
 
 from verdictd.daemon.home import Home
 from verdictd.daemon.review import lfs, submodules
-from verdictd.daemon.review.git import DURABLE, NO_USER_CONFIG, Git, is_direct
+from verdictd.daemon.review.git import DURABLE, NO_USER_CONFIG, Git
 from verdictd.daemon.review.intake import Intake
+from verdictd.daemon.review.untrusted import is_direct
 from verdictd.daemon.review.worktree import WorkTree
 
 # Nothing of the author goes into our commit, and the same work always gives the same one.
@@ -76,11 +77,14 @@ class Store:
         if self.lfs_source.exists():
             lfs.fill_in(git, Path(os.fsdecode(self.lfs_source.read_bytes())))
         for path, _, tree in submodules.trees(self.git, commit):
-            if tree and is_direct(folder, path):
+            if tree and is_direct(folder / path):
                 index = dot_git / "submodule-index"
                 env = {"GIT_DIR": str(dot_git), "GIT_WORK_TREE": str(folder / path), "GIT_INDEX_FILE": str(index)}
                 Git(folder / path, NO_USER_CONFIG | env).text("read-tree", "--reset", "-u", tree)
                 index.unlink()
+                # So that a `git submodule update --init` in the setup leaves it alone.
+                for pathspec in (".", f":(exclude,literal){path}"):
+                    Git(folder, NO_USER_CONFIG).text("config", "--add", "submodule.active", pathspec)
 
     def _diffs(self, base: str, commit: str) -> Iterator[tuple[str, ...]]:
         """The commands that print the change. What changed inside a submodule follows the rest."""

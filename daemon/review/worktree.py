@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from verdictd.daemon.review.git import Git, is_direct
+from verdictd.daemon.review.git import Git
+from verdictd.daemon.review.untrusted import is_direct
 from verdictd.protocol.refusals import Refused
 
 _MAINLINES = ("refs/remotes/origin/HEAD", "refs/heads/main", "refs/heads/master")
@@ -48,9 +49,8 @@ class WorkTree:
 
     def submodule(self, path: str) -> "WorkTree | None":
         """None unless it is checked out."""
-        return (
-            WorkTree.at(self.top / path) if is_direct(self.top, path) and (self.top / path / ".git").exists() else None
-        )
+        folder = self.top / path
+        return WorkTree.at(folder) if is_direct(folder) and (folder / ".git").exists() else None
 
     def head(self) -> str:
         """Empty in a repository that has no commit yet."""
