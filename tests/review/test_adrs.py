@@ -1,3 +1,5 @@
+import pytest
+
 from tests.support.project import Project, refused, says
 
 
@@ -116,3 +118,18 @@ def test_architecture_check_gives_the_adrs_for_the_touched_files(project):
     first = project.agent.call("architecture_check", task_id=task_id, limit=1)
     rest = project.agent.call("architecture_check", task_id=task_id, cursor=first["next_cursor"])
     assert [item["id"] for item in rest["items"]] == [storage]
+
+
+@pytest.mark.parametrize(("answer", "ends_as"), [("none", "in_force"), ("F1: the task asks for this", "replaced")])
+def test_the_reviewer_gets_the_same_adrs_and_must_answer_for_a_replacement(project, answer, ends_as):
+    record(project.person, project, "Text", "Plain words only.", paths=["*.txt"])
+    record(project.person, project, "Pages", "No scripts in pages.", paths=["*.html"])
+    old = record(project.person, project, paths=["db"])
+    task_id = project.take()
+    record(project.agent, project, "Server", "Use a database server.", task_id=task_id, supersedes=[old])
+    brief = project.folder / "brief"
+    project.reviewer(f"cat > {brief}; {says('accept', answer)}")
+    finish(project, task_id)
+    decisions = ("Plain words only.", "Use `sqlite3`.", "Use a database server.", "No scripts in pages.")
+    assert [decision in brief.read_text() for decision in decisions] == [True, True, True, False]
+    assert statuses(project, old) == [ends_as]
