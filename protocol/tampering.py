@@ -4,7 +4,7 @@ That code shares a process with the runner, so no run can rule this out. These a
 """
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from verdictd.protocol.comparison import listed
 
@@ -25,15 +25,17 @@ _INLINE_ASSERTION = re.compile(r"\bassert(_eq|_ne)?!")
 _LINE_CHARS_MAX = 1000
 
 
-def tampering(diff: str, source: Collection[str]) -> list[str]:
-    """One flag for each kind that is found in the `source` files."""
+def tampering(diff: Iterable[str], source: Collection[str]) -> list[str]:
+    """One flag for each kind that the lines of `diff` show in the `source` files."""
+    lines: dict[tuple[str, str], dict[str, str | None]] = {}
+    for path, sign, text in _changed_lines(diff):
+        if path in source and CODE.fullmatch(path) and (_kind(path, "+", text) or _kind(path, "-", text)):
+            lines.setdefault((path, text.strip()), {})[sign] = _kind(path, sign, text)
     found: dict[str, set[str]] = {}
-    lines = [each for each in _changed_lines(diff) if each[0] in source and CODE.fullmatch(each[0])]
-    added = {(path, text.strip()) for path, sign, text in lines if sign == "+"}
-    moved = added & {(path, text.strip()) for path, sign, text in lines if sign == "-"}
-    for path, sign, text in lines:
-        if (path, text.strip()) not in moved and (kind := _kind(path, sign, text)):
-            found.setdefault(kind, set()).add(f"{path}: `{text.strip()}`")
+    for (path, text), kinds in lines.items():
+        # A line that is both added and removed has only moved.
+        if len(kinds) == 1 and (kind := kinds.popitem()[1]):
+            found.setdefault(kind, set()).add(f"{path}: `{text}`")
     return [f"A change outside the test files {kind}: {listed(places)}." for kind, places in found.items()]
 
 
@@ -48,12 +50,12 @@ def _kind(path: str, sign: str, text: str) -> str | None:
     return next((kind for kind, pattern in _ADDED.items() if pattern.search(text)), None)
 
 
-def _changed_lines(diff: str) -> Iterator[tuple[str, str, str]]:
+def _changed_lines(diff: Iterable[str]) -> Iterator[tuple[str, str, str]]:
     path, in_header = "", False
-    for line in diff.split("\n"):
+    for line in diff:
         if line.startswith(("diff --git ", "@@")):
             in_header = line[0] == "d"
         elif in_header:
-            path = line[6:].rstrip("\t") if line.startswith("+++ ") else path
+            path = line[6:].rstrip("\t\n") if line.startswith("+++ ") else path
         elif line.startswith(("+", "-")):
             yield path, line[0], line[1:_LINE_CHARS_MAX]

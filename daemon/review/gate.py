@@ -14,7 +14,7 @@ from verdictd.protocol.comparison import listed, quote
 from verdictd.protocol.gate_files import definitions, may_run_tests
 from verdictd.protocol.observation import CANNOT_START, Observation
 from verdictd.protocol.review import CheckRun, Flag, Gate, Stage
-from verdictd.protocol.tampering import tampering
+from verdictd.protocol.tampering import CODE, tampering
 
 
 async def run_gate(run: Run, work: Checkout, on_stage: Callable[[Stage], None]) -> Gate:
@@ -111,10 +111,12 @@ class _Examination:
 
     def _read_the_change(self) -> None:
         pin, changes = self._run.job.pin, self._trials.changes
-        if self._trials.runs_tests:
-            self._flags += tampering(self._run.store.diff(pin.base, pin.commit), set(changes.source))
-            if rewritten := self._trials.rewritten_tests():
-                self._flags.append(f"Test files were changed while the setup or the checks ran: {listed(rewritten)}.")
+        if self._trials.runs_tests and any(map(CODE.fullmatch, changes.source)):
+            self._run.store.write_diff(pin.base, pin.commit, diff := self._run.folder / "gate.diff")
+            with diff.open(encoding="utf-8", errors="surrogateescape", newline="\n") as lines:
+                self._flags += tampering(lines, set(changes.source))
+        if rewritten := self._trials.rewritten_tests():
+            self._flags.append(f"Test files were changed while the setup or the checks ran: {listed(rewritten)}.")
         if changes.instructions:
             self._flags.append(f"The work changes instructions or settings for agents: {listed(changes.instructions)}.")
         self._flags += replacement_flags(self._run.job.adrs)

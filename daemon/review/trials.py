@@ -7,7 +7,7 @@ from anyio import to_thread
 
 from verdictd.daemon.review.caches import PACKAGE_FOLDERS, Results, Shelf, key_of
 from verdictd.daemon.review.checkout import Checkout, Run
-from verdictd.daemon.review.git import NO_USER_CONFIG, Git
+from verdictd.daemon.review.git import Git
 from verdictd.daemon.review.untrusted import is_direct, stamp
 from verdictd.protocol.gate_files import RUNNERS, TESTS, Changes, definitions, may_run_tests, sort_changes
 from verdictd.protocol.observation import Observation
@@ -48,6 +48,10 @@ class Trials:
         key = key_of(job.pin.base, how, policy.services, policy.network, policy.junit, copied, os.get_exec_path())
         self._results = Results(caches / "results", key)
         self._build = Shelf(caches / "builds" / key_of(key, policy.keep, policy.checks), policy.keep)
+        # What was built from a deleted file would outlive it, and a link or a submodule has no time to go by.
+        self._can_build_on_the_base = bool(policy.keep) and all(
+            is_direct(work.top / path) and os.path.isfile(work.top / path) for path in changed
+        )
         self._packages = Shelf(
             caches / "packages" / key_of(how, self._setup_files()), PACKAGE_FOLDERS * bool(policy.setup)
         )
@@ -89,7 +93,7 @@ class Trials:
 
     def rewritten_tests(self) -> list[str]:
         """Test files that changed while the work was set up and checked."""
-        return [path for path, now in self._stamp_tests().items() if now != self._test_stamps[path]]
+        return [path for path, before in self._test_stamps.items() if self._stamp(path) != before]
 
     def _up_to(self, command: str) -> tuple[str, ...]:
         """A check may need what the earlier ones built, so its result belongs to all of them."""
@@ -111,9 +115,8 @@ class Trials:
     async def _checkout(self, name: str, reverted: Sequence[str] = ()) -> Checkout | None:
         """The base, or the work with some paths as the base has them."""
         if name not in self._checkouts:
-            pin = self._run.job.pin
-            checkout = await Checkout.create(self._run, name, pin.commit if reverted else pin.base)
-            await to_thread.run_sync(self._revert, checkout, reverted)
+            commit = await to_thread.run_sync(self._mixture, name, reverted) if reverted else self._run.job.pin.base
+            checkout = await Checkout.create(self._run, name, commit)
             await to_thread.run_sync(self._seed, checkout)
             is_set_up = all(step.is_green for step in await checkout.set_up())
             if is_set_up and not reverted:
@@ -121,19 +124,18 @@ class Trials:
             self._checkouts[name] = checkout if is_set_up else None
         return self._checkouts[name]
 
-    def _revert(self, checkout: Checkout, paths: Sequence[str]) -> None:
-        """No code of the author's has run in the checkout yet, so its git settings are still ours."""
-        git, options = Git(checkout.top, NO_USER_CONFIG), ("--pathspec-from-file=-", "--pathspec-file-nul")
-        added = [path for path in paths if self.changes.every[path] == "A"]
-        others = [path for path in paths if self.changes.every[path] != "A"]
-        for action, chosen in ((("rm", "--quiet", "--force"), added), (("checkout", self._run.job.pin.base), others)):
-            if chosen:
-                git.text(*action, *options, stdin="\0".join(chosen))
+    def _mixture(self, name: str, reverted: Sequence[str]) -> str:
+        """A commit of the work with some paths as the base has them."""
+        pin, store, chosen = self._run.job.pin, self._run.store, set(reverted)
+        git = Git(store.path, store.git.env | {"GIT_INDEX_FILE": str(self._run.folder / f"{name}.index")})
+        back = ((raw.split(), path) for raw, path in git.pairs("diff-tree", "-r", "-z", pin.commit, pin.base))
+        git.text("read-tree", pin.commit)
+        git.update_index([f"{raw[1]} {raw[3]}\t{path}" for raw, path in back if path in chosen], "--index-info")
+        return git.text("commit-tree", "-p", pin.base, "-m", name, git.text("write-tree", "--missing-ok"))
 
     def _seed(self, checkout: Checkout) -> None:
         self._packages.copy_to(checkout.private_home)
-        # What was built from a deleted file would outlive it.
-        if "D" not in self.changes.every.values() and self._build.copy_to(checkout.project_folder):
+        if self._can_build_on_the_base and self._build.copy_to(checkout.project_folder):
             # Build tools go by file times: a changed file must be newer than the base's build, and the rest older.
             for path in self._base_files.keys() | self.changes.every.keys():
                 if is_direct(file := checkout.top / path) and file.exists():
@@ -147,6 +149,8 @@ class Trials:
         return [each for each in self._base_files.items() if setup and (each[0] in RUNNERS or each[0] in scripts)]
 
     def _stamp_tests(self) -> dict[str, object]:
-        top = self._work.top
         paths = (path for path in (*self._base_files, *self.changes.tests) if CODE.fullmatch(path) and path in TESTS)
-        return {path: is_direct(top / path) and stamp(top / path) for path in paths}
+        return {path: self._stamp(path) for path in paths}
+
+    def _stamp(self, path: str) -> object:
+        return is_direct(self._work.top / path) and stamp(self._work.top / path)

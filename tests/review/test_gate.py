@@ -17,6 +17,7 @@ from tests.support.gate import (
     review_change,
 )
 from tests.support.project import says
+from tests.support.repository import Repository
 
 TEST_FILE = "tests/test_calc.py"
 HALF = "\n\ndef half(a):\n    return a / 2\n"
@@ -138,3 +139,14 @@ def test_a_service_that_stays_in_the_foreground_is_waited_for(project):
     service = f"sleep 1; {sys.executable} -m http.server --bind 127.0.0.1 8123"
     project.policy(services=[service], checks=[f'{sys.executable} -c "{fetch}"'])
     assert outcome(project.review()) == "ACCEPTED"
+
+
+def test_tests_in_a_submodule_are_restored_too(project):
+    suite = Repository.create(project.folder / "suite", {"wanted": "one\n"})
+    project.repo.git("-c", "protocol.file.allow=always", "submodule", "-q", "add", suite.path, "tests")
+    project.repo.commit()
+    project.policy(checks=["cmp tests/wanted app.txt"])
+    task_id = project.take()
+    Repository(project.repo.path / "tests").commit({"wanted": "two\n"})
+    project.report(task_id, {"app.txt": "two\n"})
+    assert outcome(project.wait(task_id)) == "flagged"

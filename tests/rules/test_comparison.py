@@ -109,7 +109,7 @@ def test_which_new_files_are_protected(path, check, is_protected):
 )
 def test_lines_that_could_bend_a_test_run(path, lines, is_flagged):
     diff = f"diff --git a/{path} b/{path}\n--- a/{path}\n+++ b/{path}\n@@ -1 +1 @@\n{lines}\n"
-    assert len(tampering(diff, {path})) == is_flagged
+    assert len(tampering(diff.splitlines(keepends=True), {path})) == is_flagged
 
 
 def test_a_list_of_names_is_short_and_stays_on_its_line():
