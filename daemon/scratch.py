@@ -7,7 +7,7 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Self
 
@@ -27,6 +27,8 @@ class ScratchDaemon:
         self.home.config.write_text(config, encoding="utf-8")
         inherited = {name: value for name, value in os.environ.items() if not name.startswith("VERDICTD_")}
         self.env = inherited | dict(env or {}) | {"VERDICTD_HOME": str(self.home.root)}
+        self.launcher: Sequence[str] = ()
+        """A command to start it through, such as one that sets limits."""
         self.process: subprocess.Popen[bytes] | None = None
 
     def __enter__(self) -> Self:
@@ -46,8 +48,9 @@ class ScratchDaemon:
 
     def start(self) -> None:
         """Returns once it is serving."""
+        command = [*self.launcher, *VERDICTD, "serve"]
         self.process = subprocess.Popen(
-            [*VERDICTD, "serve"], env=self.env, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE, start_new_session=True
+            command, env=self.env, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE, start_new_session=True
         )
         errors = self.process.stderr
         assert errors

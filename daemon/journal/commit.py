@@ -8,9 +8,9 @@ import anyio
 import structlog
 
 from verdictd.daemon.journal.format import transaction
+from verdictd.daemon.journal.guard import Guard
 from verdictd.daemon.journal.projections import project
 from verdictd.daemon.journal.rows import insert_records
-from verdictd.daemon.journal.worker import Worker
 from verdictd.protocol.events import Record
 from verdictd.protocol.refusals import Refused
 from verdictd.protocol.task import Task
@@ -30,8 +30,8 @@ class _Append:
 class GroupCommit:
     """The first caller in line commits for all behind it, then hands the lead to the next."""
 
-    def __init__(self, worker: Worker) -> None:
-        self._worker = worker
+    def __init__(self, guard: Guard) -> None:
+        self._guard = guard
         self._line: list[_Append] = []
 
     async def append(self, records: Sequence[Record], tasks: Sequence[Task]) -> None:
@@ -42,13 +42,16 @@ class GroupCommit:
                 await mine.woken.wait()
             if not mine.is_settled:
                 await self._lead()
-        if isinstance(mine.error, sqlite3.Error):
-            raise Refused(
-                "storage",
-                f"Nothing was written: {mine.error}. Have the person check the journal's disk, then call again.",
-            )
+        if isinstance(mine.error, sqlite3.Error | OSError):
+            raise self._guard.refusal_for(mine.error)
         if mine.error:
             raise mine.error
+
+    async def finish(self) -> None:
+        """Wait until no commit is under way."""
+        while self._line:
+            await self._line[-1].woken.wait()
+            await anyio.lowlevel.checkpoint()
 
     async def _lead(self) -> None:
         batch = list(self._line)
@@ -61,9 +64,10 @@ class GroupCommit:
 
     async def _commit(self, batch: list[_Append]) -> None:
         try:
-            await self._worker.run(lambda db: _write(db, batch))
+            await self._guard.write(lambda db: _write(db, batch))
+            self._guard.seq = batch[-1].records[-1].seq
         except Exception as error:
-            if len(batch) == 1 or isinstance(error, sqlite3.OperationalError):
+            if len(batch) == 1 or isinstance(error, sqlite3.OperationalError | OSError | Refused):
                 log.error("commit_failed", task_id=batch[0].records[0].task_id, error=repr(error))
                 for append in batch:
                     append.error = error

@@ -2,16 +2,19 @@
 
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
 from anyio.from_thread import start_blocking_portal
 
+from verdictd.daemon.disk import lack_of_room
+from verdictd.daemon.home import SetupError
 from verdictd.daemon.journal.commit import GroupCommit
 from verdictd.daemon.journal.format import connect_read_only, connect_writer
+from verdictd.daemon.journal.guard import WAL_BYTES_MAX, Guard
 from verdictd.daemon.journal.projections import links, refresh_projections, tasks
-from verdictd.daemon.journal.rows import select_records
+from verdictd.daemon.journal.rows import last_seq, select_records
 from verdictd.daemon.journal.worker import Worker, open_worker
 from verdictd.protocol.events import Event, Record, TaskAmended, TaskDrafted
 from verdictd.protocol.task import Task
@@ -21,14 +24,19 @@ E = TypeVar("E", bound=Event)
 
 
 class Journal:
-    def __init__(self, db: sqlite3.Connection, writer: Worker, scanner: Worker) -> None:
+    def __init__(self, db: sqlite3.Connection, guard: Guard, scanner: Worker) -> None:
         self.db = db
         """Read-only, for indexed and bounded queries: those take less time than a hop to another thread."""
-        self._commit = GroupCommit(writer)
+        self.guard = guard
+        self._commit = GroupCommit(guard)
         self._scanner = scanner
 
     async def append(self, records: Sequence[Record], tasks: Sequence[Task]) -> None:
         await self._commit.append(records, tasks)
+
+    async def last_look(self) -> None:
+        await self._commit.finish()
+        await self.guard.inspect()
 
     async def scan(self, query: Callable[[sqlite3.Connection], T]) -> T:
         """Run a query whose time grows with the journal, off the event loop."""
@@ -68,15 +76,34 @@ class Journal:
 
 @contextmanager
 def open_journal(path: Path) -> Iterator[Journal]:
-    def connect() -> sqlite3.Connection:
-        db = connect_writer(path)
-        refresh_projections(db)
-        return db
-
+    _bring_up_to_date(path)
     with (
         start_blocking_portal("asyncio") as portal,
-        open_worker(portal, connect) as writer,
+        open_worker(portal, lambda: _connect_guarded(path)) as writer,
         open_worker(portal, lambda: connect_read_only(path)) as scanner,
         closing(connect_read_only(path)) as db,
     ):
-        yield Journal(db, writer, scanner)
+        seq = last_seq(db)  # The first read makes the files that the guard then watches.
+        yield Journal(db, Guard(path, writer, seq), scanner)
+
+
+def _bring_up_to_date(path: Path) -> None:
+    try:
+        with closing(connect_writer(path)) as db:
+            refresh_projections(db)
+    except (SetupError, sqlite3.Error) as error:
+        if path.parent.is_dir() and (lack := lack_of_room(path.parent)):
+            raise SetupError(f"The journal cannot be opened, as {lack}. Make room, and start again.") from None
+        if isinstance(error, SetupError):
+            raise
+        raise SetupError(f"SQLite stopped at {path}: {error}. If the journal is damaged, restore a backup.") from None
+
+
+def _connect_guarded(path: Path) -> sqlite3.Connection:
+    # It takes the mode of a read-only journal, and SQLite would then never write through it in this process.
+    with suppress(OSError):
+        Path(f"{path}-shm").chmod(0o600)
+    db = connect_writer(path)
+    # The guard makes a checkpoint whenever the log has outgrown this size.
+    db.executescript(f"PRAGMA wal_autocheckpoint = 0; PRAGMA journal_size_limit = {WAL_BYTES_MAX}")
+    return db

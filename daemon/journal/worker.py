@@ -19,6 +19,10 @@ class _Connection(aiosqlite.Connection):
         """A whole transaction in one hop to the thread, where the public methods take one for each statement."""
         return cast(T, await self._execute(work, self._conn))  # type: ignore[no-untyped-call]
 
+    def replace(self, old: sqlite3.Connection) -> None:
+        self._connection = self._connector()
+        old.close()
+
 
 class Worker:
     def __init__(self, connection: _Connection, loop: asyncio.AbstractEventLoop) -> None:
@@ -32,6 +36,10 @@ class Worker:
         future.add_done_callback(lambda _: token.run_sync_soon(done.set))
         await done.wait()
         return future.result()
+
+    async def reconnect(self) -> None:
+        """A connection that found its file read-only stays so."""
+        await self.run(self._connection.replace)
 
 
 @contextmanager

@@ -5,7 +5,6 @@ Whatever is not a message is refused here, so the SDK sees only good ones and th
 
 import json
 import re
-from collections import Counter
 from contextlib import suppress
 from typing import Any, Self
 
@@ -23,6 +22,13 @@ from verdictd.protocol.refusals import Refused
 
 _CHUNK_BYTES = 1 << 16
 _EDGE_BYTES = 256
+# What a connection may always hold, what all may hold beyond that, and where one is no longer read from.
+_OWN_BYTES = 128 * 1024
+_SHARED_BYTES = 64 * 1024 * 1024
+_CONNECTION_BYTES_MAX = 16 * 1024 * 1024
+# What a call in progress takes with its reply, and a JSON value once it is parsed.
+_CALL_BYTES = 48 * 1024
+_VALUE_BYTES = 64
 _ID = rb'"id"\s*:\s*("[^"\\]*"|-?\d+)'
 _ID_AT_AN_EDGE = re.compile(rb"\A\s*\{[^{]*?" + _ID + rb"|" + _ID + rb"[^{}]*\}\s*\Z")
 log = structlog.get_logger()
@@ -33,15 +39,36 @@ def error_line(request_id: object, code: int, refusal: Refused) -> bytes:
     return json.dumps({"jsonrpc": "2.0", "id": request_id, "error": error}).encode() + b"\n"
 
 
+class _Allowance:
+    """A connection's part of the memory for requests. Without it, the limits multiply to gigabytes."""
+
+    _shared_in_use = 0
+
+    def __init__(self) -> None:
+        self._borrowed = 0
+
+    def hold(self, size: int) -> bool:
+        """Whether the connection may hold this much in all. If so, it now does."""
+        borrowed = max(size - _OWN_BYTES, 0)
+        in_use = _Allowance._shared_in_use + borrowed - self._borrowed
+        if in_use > _SHARED_BYTES:
+            return False
+        _Allowance._shared_in_use, self._borrowed = in_use, borrowed
+        return True
+
+
 class Wire:
-    """Both ends in one object. The listener closes the socket, so the SDK's closing does nothing."""
+    """Both ends in one object. The listener closes the socket, so the SDK's closing only gives back memory."""
 
     def __init__(self, stream: trio.SocketStream) -> None:
         self._stream = stream
         self._buffer = bytearray()
         self._put_back: types.JSONRPCMessage | None = None
         self._sending = trio.Lock()
-        self._unanswered: Counter[types.RequestId] = Counter()
+        self._unanswered: dict[types.RequestId, list[int]] = {}
+        """The bytes that each call holds. A client can use one id twice."""
+        self._calls = self._call_bytes = self._line_bytes = 0
+        self._allowance = _Allowance()
         self._answered: anyio.Event | None = None
         self.is_draining = False
         self.is_hung_up = False
@@ -61,7 +88,8 @@ class Wire:
 
     async def receive(self) -> SessionMessage | Exception:
         # A client that floods, or never reads, is simply not read from until it catches up.
-        await self.wait_for_answers(left=CALLS_PER_CONNECTION_MAX - 1)
+        while self._calls >= CALLS_PER_CONNECTION_MAX or self._call_bytes > _CONNECTION_BYTES_MAX:
+            await self._next_answer()
         message = await self.next_message()
         if self.is_draining:
             await anyio.sleep_forever()  # Its bridge sends it again to the next daemon.
@@ -75,7 +103,9 @@ class Wire:
             raise anyio.EndOfStream
         # A subscription is never answered, and the server bounds those itself.
         if isinstance(message, types.JSONRPCRequest) and message.method != "subscriptions/listen":
-            self._unanswered[coerce_request_id(message.id)] += 1
+            self._unanswered.setdefault(coerce_request_id(message.id), []).append(self._line_bytes)
+            self._calls += 1
+            self._call_bytes, self._line_bytes = self._call_bytes + self._line_bytes, 0
         elif isinstance(message, types.JSONRPCNotification) and message.method == "notifications/cancelled":
             self._settle(as_request_id((message.params or {}).get("requestId")))
         return SessionMessage(message)
@@ -103,17 +133,28 @@ class Wire:
 
     def _settle(self, request_id: types.RequestId | None) -> None:
         if request_id is not None and (key := coerce_request_id(request_id)) in self._unanswered:
-            self._unanswered[key] -= 1
+            self._calls -= 1
+            self._call_bytes -= self._unanswered[key].pop()
+            self._hold(self._line_bytes)
             if not self._unanswered[key]:
                 del self._unanswered[key]
         if self._answered:
             self._answered.set()
             self._answered = None
 
-    async def wait_for_answers(self, *, left: int = 0) -> None:
-        while self._unanswered.total() > left:
-            self._answered = self._answered or anyio.Event()
-            await self._answered.wait()
+    def _hold(self, line_bytes: int) -> bool:
+        """Whether there is room for the line that is being read, beside the calls in progress."""
+        if has_room := self._allowance.hold(self._call_bytes + line_bytes):
+            self._line_bytes = line_bytes
+        return has_room
+
+    async def wait_for_answers(self) -> None:
+        while self._calls:
+            await self._next_answer()
+
+    async def _next_answer(self) -> None:
+        self._answered = self._answered or anyio.Event()
+        await self._answered.wait()
 
     async def _finish_answers(self) -> None:
         """socat closes its sending side and goes on reading. An empty write tells that from a client that left."""
@@ -123,27 +164,35 @@ class Wire:
         self.is_hung_up = True
 
     async def _next_line(self) -> bytes | None:
-        searched, head = 0, b""
+        searched, head, skipped = 0, b"", 0
         while (end := self._buffer.find(b"\n", searched)) < 0:
-            if len(self._buffer) > REQUEST_BYTES_MAX:
-                head = head or bytes(self._buffer[:_EDGE_BYTES])
-                del self._buffer[:-_EDGE_BYTES]
+            size = len(self._buffer)
+            if size > _EDGE_BYTES and (head or size > REQUEST_BYTES_MAX or not self._hold(size)):
+                head, skipped = head or bytes(self._buffer[:_EDGE_BYTES]), skipped + size - _EDGE_BYTES
+                self._buffer = self._buffer[-_EDGE_BYTES:]
+            self._hold(len(self._buffer))
             searched = len(self._buffer)
             try:
                 chunk = await self._stream.receive_some(_CHUNK_BYTES)
             except trio.BrokenResourceError:
+                self._hold(0)
                 return None
             if not chunk and not self._buffer:
                 return None
             self._buffer += chunk or b"\n"
         line = bytes(self._buffer[:end])
         del self._buffer[: end + 1]
-        if head or len(line) > REQUEST_BYTES_MAX:
+        if skipped + len(line) > REQUEST_BYTES_MAX:
             refusal = Refused("too_large", f"A request is at most {REQUEST_BYTES_MAX} bytes. Send less text.")
-            request_id = _id_at_an_edge((head or line[:_EDGE_BYTES]) + b"{}" + line[-_EDGE_BYTES:])
-            await self.refuse(request_id, types.INVALID_REQUEST, refusal)
-            return b""
-        return line
+        elif head or not self._hold(_bytes_once_parsed(line)):
+            refusal = Refused("busy", "The daemon's memory for requests is taken. Call again in a moment.")
+        else:
+            return line
+        request_id = _id_at_an_edge((head or line[:_EDGE_BYTES]) + b"{}" + line[-_EDGE_BYTES:])
+        del line  # The refusal may have to wait for a client that does not read.
+        self._hold(0)
+        await self.refuse(request_id, types.INVALID_REQUEST, refusal)
+        return b""
 
     async def _parse(self, line: bytes) -> types.JSONRPCMessage | None:
         try:
@@ -166,7 +215,7 @@ class Wire:
         return None
 
     async def aclose(self) -> None:
-        pass
+        self._allowance.hold(0)
 
     async def __aenter__(self) -> Self:
         return self
@@ -182,6 +231,12 @@ class Wire:
             return await self.receive()
         except anyio.EndOfStream:
             raise StopAsyncIteration from None
+
+
+def _bytes_once_parsed(line: bytes) -> int:
+    """An estimate, which never rules out a request that comes alone."""
+    values = line.count(b",") + line.count(b"[") + line.count(b"{")
+    return min(_CALL_BYTES + len(line) + values * _VALUE_BYTES, _SHARED_BYTES // 2)
 
 
 def _loosely(line: bytes) -> dict[str, Any]:
