@@ -11,12 +11,15 @@ from verdictd.protocol.comparison import listed
 CODE = re.compile(r".*\.(py|[cm]?[jt]sx?|rs|go|rb)", re.DOTALL)
 _PROGRAM = re.compile(r"(.*/)?(bin|cli|cmd|scripts|examples|main|__main__)[./].*")
 _EXIT = r"(?:(?:sys\.|process\.|process::|os\.)?[eE]xit\(\s*0?\s*\)|raise SystemExit(?:\(0?\))?\s*$)"
+_JS_RUNNERS = "tape|tap|ava|mocha|chai|should|expect|jest|@jest|vitest|@vitest|uvu|jasmine|qunit"
 _ADDED = {
     "touches the test results": re.compile(r"VERDICTD_JUNIT|junit-?xml|<testsuite|<testcase", re.IGNORECASE),
     "reaches into the test runner": re.compile(
         r"PYTEST_[A-Z]|NODE_TEST_CONTEXT|JEST_WORKER_ID|env\.VITEST|\b_pytest\b|\bSkipTest\b"
         r"""|^\s*(?:import|from) (?:pytest|unittest)\b|["'](?:pytest|unittest|node:test)["']"""
         r"""|\b(?:assert|TestCase|Assertion)(?:["']\))?(?:\.\w+|\[\w+\])+\s*=[^=]"""
+        r"|(?<!exports)(?<!this)(?<!self)\.(?:equal|(?:deep|strict|deepStrict)Equal|_assert|assert[A-Z]\w*)\s*=[^=]"
+        rf"""|\b(?:require|import|from)\s*\(?\s*["'`](?:{_JS_RUNNERS})(?:/[^"'`]*)?["'`]"""
     ),
     "can end a test run as a success": re.compile(rf"\b_exit\b|excepthook\s*=|reallyExit|exitCode\s*=\s*0|^{_EXIT}"),
 }
