@@ -2,8 +2,8 @@
 
 import os
 import tempfile
-from collections.abc import Iterable, Sequence
-from pathlib import Path
+from collections.abc import Collection, Iterable, Sequence
+from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
 
 from verdictd.daemon.review import lfs, submodules
@@ -58,7 +58,6 @@ class Intake:
     def with_lfs_content(self, base: str, tree: str) -> str:
         if not lfs.is_used_in(self._work):
             return tree
-        self._replace(self._store.lfs_source, os.fsencode(self._work.lfs_objects))
         self._read_tree(tree)
         absent = lfs.put_content_in_index(self.git, self._work.lfs_objects, self._changes(base, tree))
         self.left_out += [f"{path} (only its LFS pointer is here: run `git lfs pull`)" for path in absent]
@@ -78,6 +77,8 @@ class Intake:
     def keep(self, tree: str, base: str, ref: str) -> str:
         """Commit `tree` on `base`, and copy into the store whatever it lacks of that commit's history and tags."""
         self._note_shallow_cuts()
+        if lfs.is_used_in(self._work):
+            self._replace(self._store.lfs_source, os.fsencode(self._work.lfs_objects))
         commit = self.git.text("commit-tree", "-p", base, "-m", "The work under review", tree)
         listing = ("for-each-ref", "--format=%(refname) %(objectname)")
         kept = _refs(self._store.git.text(*listing, "refs/tags", _LATEST, "refs/modules"))
@@ -95,6 +96,9 @@ class Intake:
         modules = {name: inner for name, inner in self._submodule_trees(tree, base).items() if name not in kept}
         if modules:
             self._keep_files(*modules.values())
+        # A tag `v1` that was since deleted would stand in the way of `v1/rc`, and the other way round.
+        if clashing := _clashing(kept, tags):
+            self._update_refs(dict.fromkeys(clashing, "0" * len(commit)))
         self._update_refs(tags | modules | {f"{ref}/{commit}": commit, _LATEST: commit})
         return commit
 
@@ -169,6 +173,14 @@ class Intake:
             (self._store.path / f"{name}.lock").unlink(missing_ok=True)
         commands = "".join(f"update {name} {target}\n" for name, target in updates.items())
         self._store.git.text("update-ref", "--stdin", stdin=commands)
+
+
+def _clashing(kept: Collection[str], new: Collection[str]) -> list[str]:
+    def folders(name: str) -> set[str]:
+        return set(map(str, PurePosixPath(name).parents))
+
+    needed = {folder for name in new for folder in folders(name)}
+    return [name for name in kept if name in needed or any(folder in new for folder in folders(name))] if new else []
 
 
 def _refs(listing: str) -> dict[str, str]:

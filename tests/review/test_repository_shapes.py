@@ -128,6 +128,13 @@ def test_non_ascii_folders_paths_and_tags(project):
     assert "b/служба/日本語.txt" in accepted_brief(project, task_id, files, paths=["日本語.txt"])
 
 
+def test_a_tag_takes_the_place_of_a_deleted_one(project):
+    for tag in ("v1", "v1/rc", "v1"):
+        project.repo.git("tag", tag)
+        accepted_brief(project, project.take(checks=[f"git describe --tags | grep ^{tag}-1-"]))
+        project.repo.git("tag", "-d", tag)
+
+
 def cloned(project, *options):
     project.repo.commit({"here/a.txt": "old a", "away/b.txt": "old b"})
     project.repo.commit({"here/a.txt": "a", "away/b.txt": "b"})
