@@ -43,6 +43,7 @@ def test_a_review_resumes_after_a_stop_and_its_first_reviewer_is_gone(own_daemon
         held, reviewed = project.take(), project.take()
         project.report(reviewed, paths=["app.txt"])
         escaped = psutil.Process(int(running.wait()))
+        first_run = list(own_daemon.home.runs.iterdir())
         assert own_daemon.stop(how) == (0 if how is signal.SIGTERM else -how)
         assert own_daemon.home.socket.exists() == (how is signal.SIGKILL)
         if how is signal.SIGTERM:
@@ -54,7 +55,7 @@ def test_a_review_resumes_after_a_stop_and_its_first_reviewer_is_gone(own_daemon
         assert (task["status"], task["returns"]) == ("ACCEPTED", 0)
         assert project.task(held)["claimed_by"] == "author"
         assert not escaped.is_running() or escaped.status() == psutil.STATUS_ZOMBIE
-        assert list(own_daemon.home.runs.iterdir()) == []
+        assert first_run and not any(folder.exists() for folder in first_run)
 
 
 def test_the_log_has_each_step_and_no_secret(project):
