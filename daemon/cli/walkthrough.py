@@ -55,6 +55,8 @@ class Walkthrough:
 
     def _insists(self, question: str) -> bool:
         """For what only a person who has read the question may decide."""
+        if self._takes_all:
+            say(question, Span(" No: `--yes` does not cover this.", "warning"))
         return not self._takes_all and click.confirm(visible(question), default=False)
 
     def _register(self, client: Client, root: Path, name: str | None, *, is_named: bool) -> tuple[str, Path]:
@@ -142,7 +144,8 @@ class Walkthrough:
         went_well = True
         for plan in plans:
             try:
-                if (change := plan()) and self._agrees(change.question):
+                change = plan()
+                if change and (self._insists if change.is_replacement else self._agrees)(change.question):
                     say(change.make())
             except (SetupError, OSError) as error:
                 say(Span(f"Not done: {error}", "bad"), err=True)

@@ -8,9 +8,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from verdictd.daemon.agent_folders import claude_home, codex_home, gemini_home, opencode_config
 from verdictd.daemon.home import Home, SetupError
+from verdictd.daemon.review.agents.base import read_settings
 from verdictd.daemon.scratch import VERDICTD
 from verdictd.daemon.textfiles import read_document, read_text, replace_text
+from verdictd.daemon.usage.records import table_at
 
 _HEADING = "## verdictd"
 _SECTION = f"""\
@@ -33,29 +36,39 @@ class Change:
     question: str
     make: Callable[[], str]
     """Says what was done."""
+    is_replacement: bool = False
+    """It can lose settings of the person's own."""
 
 
 @dataclass(frozen=True)
 class _Hooks:
-    folder_variable: str
-    folder: str
-    """Within the variable's folder, or within the home folder."""
-    default_folder: str
+    folder: Callable[[], Path]
     file: str
     event: str
     afterwards: str = ""
 
-    @property
-    def path(self) -> Path:
-        moved = os.environ.get(self.folder_variable)
-        return Path(moved, self.folder, self.file) if moved else Path.home() / self.default_folder / self.file
-
 
 _HOOKS = {
-    "claude": _Hooks("CLAUDE_CONFIG_DIR", "", ".claude", "settings.json", "Stop"),
-    "codex": _Hooks("CODEX_HOME", "", ".codex", "hooks.json", "Stop", " Codex runs it once you trust it in /hooks."),
-    "gemini": _Hooks("GEMINI_CLI_HOME", ".gemini", ".gemini", "settings.json", "AfterAgent"),
+    "claude": _Hooks(claude_home, "settings.json", "Stop"),
+    "codex": _Hooks(codex_home, "hooks.json", "Stop", " Codex runs it once you trust it in /hooks."),
+    "gemini": _Hooks(gemini_home, "settings.json", "AfterAgent"),
 }
+
+
+def _known_server(cli: str) -> list[object] | None:
+    """The command of the `verdictd` entry in this CLI's own settings."""
+    places = {
+        "claude": ("mcpServers", [Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home(), ".claude.json")]),
+        "codex": ("mcp_servers", [codex_home() / "config.toml"]),
+        "gemini": ("mcpServers", [gemini_home() / "settings.json"]),
+        "opencode": ("mcp", [opencode_config() / "opencode.jsonc", opencode_config() / "opencode.json"]),
+    }
+    table, paths = places[cli]
+    for path in paths:
+        if entry := table_at(read_settings(path), table, "verdictd"):
+            command = entry.get("command")
+            return command if isinstance(command, list) else [command, *entry.get("args", [])]
+    return None
 
 
 def _own_command(home: Home, name: str) -> list[str]:
@@ -64,29 +77,32 @@ def _own_command(home: Home, name: str) -> list[str]:
     return [*(["env", *variables] if variables else []), *VERDICTD, name]
 
 
-def add_server(cli: str, home: Home) -> Change:
-    program, *arguments = _own_command(home, "connect")
+def add_server(cli: str, home: Home) -> Change | None:
+    program, *arguments = command = _own_command(home, "connect")
+    if (known := _known_server(cli)) == command:
+        return None
     scope = ["-s", "user"] if cli in ("claude", "gemini") else []
     server = [program, "--", *arguments] if cli == "gemini" else ["--", program, *arguments]
     add = [cli, "mcp", "add", *scope, "verdictd", *server]
 
     def make() -> str:
-        done = _run(add)
-        if done.returncode and "already exists" in done.stderr:  # The others replace an entry by themselves.
+        if known and cli == "claude":  # The others replace an entry by themselves.
             _run([cli, "mcp", "remove", *scope, "verdictd"])
-            done = _run(add)
-        if done.returncode:
+        if (done := _run(add)).returncode:
             raise SetupError(f"`{shlex.join(add)}` failed: {(done.stderr or done.stdout).strip()}")
         return f"{cli} has the MCP server. Sessions that are open need a restart to see it."
 
-    return Change(f"Add the MCP server to {cli}? This runs: {shlex.join(add)}", make)
+    question = f"Add the MCP server to {cli}?"
+    if known:
+        question = f"{cli} has a `verdictd` server with another command. Replace it, and any settings that it has?"
+    return Change(f"{question} This runs:\n  {shlex.join(add)}", make, is_replacement=bool(known))
 
 
 def add_stop_hook(cli: str, home: Home) -> Change | None:
     """In the user's settings: the command names this machine's paths, and is silent where no task was taken."""
     if (hooks := _HOOKS.get(cli)) is None:
         return None
-    path, command = hooks.path, shlex.join(_own_command(home, "hook"))
+    path, command = hooks.folder() / hooks.file, shlex.join(_own_command(home, "hook"))
 
     def with_hook() -> object | None:
         settings = read_document(path) if path.exists() and path.stat().st_size else {}

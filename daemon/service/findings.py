@@ -34,10 +34,11 @@ def config_finding(home: Home, in_force: Config | None, how_to_reload: str = "")
 def findings_without_daemon(home: Home, reason: str) -> list[Finding]:
     manager = service_manager()
     if all(path.exists() for path in manager.paths):
-        fix = f"The service is installed. `verdictd install` restarts it. If that fails: {manager.how_to_see_errors}"
+        fix = f"The service is installed, and `verdictd install` restarts it. If it fails, {manager.how_to_see_errors}"
     else:
-        fix = "Start one, or stop and start the one that is running. `verdictd install` keeps it running for you."
-    return [Finding("daemon", "problem", reason, fix), config_finding(home, None), *_journal_at_rest(home)]
+        fix = "`verdictd install` runs it in the background, and `verdictd serve` in the foreground."
+    detail = f"Nothing is listening at {home.socket}." if reason == home.not_running() else reason
+    return [Finding("daemon", "problem", detail, fix), config_finding(home, None), *_journal_at_rest(home)]
 
 
 def _journal_at_rest(home: Home) -> list[Finding]:

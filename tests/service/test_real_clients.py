@@ -30,14 +30,16 @@ HEADLESS = {
 }
 
 
-def init(lab, project):
+def init(lab, project, answers=""):
     daemon = project.daemon
     env = {"VERDICTD_HOME": str(daemon.home.root), "VERDICTD_TOKEN": daemon.user_token}
-    done = lab.run(*VERDICTD, "init", "--yes", "--check", "test -s app.txt", cwd=project.repo.path, env=env)
+    options = ["--check", "test -s app.txt", *([] if answers else ["--yes"])]
+    done = lab.run(*VERDICTD, "init", *options, input=answers, cwd=project.repo.path, env=env)
     assert done.returncode == 0, done.stdout + done.stderr
     project.repo.commit()
     for path in lab.home.rglob("*"):
         assert not (path.is_file() and daemon.user_token.encode() in path.read_bytes())
+    return done.stdout
 
 
 def work(lab, cli, project):
@@ -78,8 +80,8 @@ class Outages:
 @pytest.mark.parametrize("cli", HEADLESS)
 def test_a_cli_takes_a_task_to_accepted_and_does_not_notice_restarts(own_daemon, cli):
     with Lab([cli]) as lab, Project(own_daemon) as project:
-        init(lab, project)
-        init(lab, project)
+        assert "has the MCP server" in init(lab, project)
+        assert "MCP server" not in init(lab, project)
         task_id, outages = project.draft(checks=["grep two app.txt"]), Outages(project)
 
         def report(_):
@@ -106,6 +108,17 @@ def test_the_stop_hook_reminds_a_cli_once_and_only_of_its_own_task(project, cli)
         assert f"{own} is taken by you and not reported" in last.text
         assert f"{someone_elses} is taken by you" not in last.text
         assert len([request for request in lab.model.requests if request.results]) == 2
+
+
+@pytest.mark.parametrize("cli", ["claude", "codex"])
+def test_a_server_entry_of_the_persons_own_is_replaced_only_on_their_word(project, cli):
+    scope = ["-s", "user"] if cli == "claude" else []
+    with Lab([cli]) as lab:
+        lab.run(cli, "mcp", "add", *scope, "verdictd", "--", "my-own-wrapper")
+        assert "`--yes` does not cover this" in init(lab, project)
+        assert "my-own-wrapper" in lab.run(cli, "mcp", "get", "verdictd").stdout
+        init(lab, project, answers="y\ny\n")
+        assert "verdictd.daemon connect" in lab.run(cli, "mcp", "get", "verdictd").stdout
 
 
 def test_the_typescript_sdk_takes_a_task_to_accepted_and_does_not_notice_restarts(own_daemon, tmp_path):

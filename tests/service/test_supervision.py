@@ -23,12 +23,16 @@ def test_the_first_client_starts_it_and_it_reports_to_systemd():
     ):
         passed = [f"--setenv={name}" for name in ("VERDICTD_HOME", "NOTIFY_SOCKET", "WATCHDOG_USEC")]
         activate = ["systemd-socket-activate", "--listen", daemon.home.socket, *passed, *VERDICTD, "serve"]
-        daemon.process = subprocess.Popen(activate, env=daemon.env, stderr=subprocess.PIPE)
+        # setpriv does what the unit's NoNewPrivileges does.
+        daemon.process = subprocess.Popen(
+            ["setpriv", "--no-new-privs", *activate], env=daemon.env, stderr=subprocess.PIPE
+        )
         with daemon.process.stderr as errors:
             assert b"Listening on" in errors.readline()
             assert not daemon.home.journal.exists()
             with daemon.agent() as first:
-                assert first.call("list_projects")["items"] == []
+                found = {finding["about"]: finding["state"] for finding in first.call("doctor")["findings"]}
+            assert (found["socket"], found["sandbox"]) == ("ok", "ok")
             for message in ("READY=1", "WATCHDOG=1", "WATCHDOG=1"):
                 systemd.wait_for(message)
             daemon.process.send_signal(signal.SIGTERM)
