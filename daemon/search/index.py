@@ -14,7 +14,7 @@ from verdictd.protocol.refusals import Refused
 
 T = TypeVar("T")
 _WAIT_S_MAX = 25
-_REST_S_MAX = 0.1
+_REST_S_MAX = 0.25
 _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_CORRUPT_VTAB, sqlite3.SQLITE_NOTADB)
 
 
@@ -38,9 +38,9 @@ class Index:
             raise Refused("busy", f"The search index is being built, and has reached event {self.reached}. Call again.")
         found = await self._work(query)
         if last_seq(self._app.journal.db) > self.reached:
-            # Writers share the interpreter with this thread, so while they are at work they get half of the time.
+            # Writers share the interpreter with this thread, so while they are at work it rests between searches.
             now = anyio.current_time()
-            self._rest_until = now + min(now - started, _REST_S_MAX)
+            self._rest_until = now + min(2 * (now - started), _REST_S_MAX)
         return found
 
     async def catch_up(self) -> None:
