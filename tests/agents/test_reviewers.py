@@ -14,7 +14,7 @@ from tests.support.daemon import AGENT_CLIS
 from tests.support.project import Project
 from tests.support.repository import Repository
 
-pytestmark = pytest.mark.agents
+pytestmark = [pytest.mark.agents, pytest.mark.timeout(300)]  # OpenCode retries an unreachable API for over a minute.
 each_cli = pytest.mark.parametrize("cli", AGENT_CLIS)
 
 READ = Use("review", "run", {"page": 1})
@@ -182,7 +182,7 @@ def test_an_answer_that_is_not_the_form_is_no_verdict(lab):
 
 def test_a_cli_that_never_exits_is_ended_with_all_that_it_started(lab):
     lab.model.play(READ, Hang())
-    with reviewed_by(lab, "claude", review="timeout_s = 8") as project:
+    with reviewed_by(lab, "claude", review="timeout_s = 15") as project:
         task_id = project.take()
         project.report(task_id)
         lab.model.is_hanging.wait()
@@ -197,7 +197,7 @@ def test_a_panel_has_one_note_one_return_and_a_checkout_each(lab):
     lab.model.play(READ, run("echo mine >> app.txt; cat built app.txt"), rules("accept"))
     lab.model.play(READ, run("echo mine >> app.txt; cat built app.txt"), rules("rework", "Not yet."), cli="codex")
     tables = '[agents.small]\nkind = "claude"\nmodel = "made-up-model"'
-    with reviewed_by(lab, tables=tables) as project:
+    with reviewed_by(lab, "small", tables=tables) as project:
         project.policy(reviewers=[*AGENT_CLIS, "small"], setup=["echo set up > built"])
         task = project.review({"app.txt": "two\n"})
         assert (task["status"], task["returns"], task["verdict"]["findings"]) == ("REWORK", 1, ["Not yet. [codex]"])
