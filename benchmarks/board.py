@@ -1,4 +1,4 @@
-"""Times the board's page on a small and a large journal: `python -m benchmarks.board`."""
+"""A journal that fills every column of the board."""
 
 import json
 import subprocess
@@ -6,8 +6,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from benchmarks.scale import timed
-from tests.support.board import Board
 from verdictd.daemon.scratch import VERDICTD, ScratchDaemon
 
 PROJECTS = 3
@@ -56,16 +54,3 @@ def daemon_with(tasks: int) -> Iterator[ScratchDaemon]:
         yield daemon
     finally:
         daemon.close()
-
-
-def main() -> None:
-    with daemon_with(1000) as small, daemon_with(100_000) as large, small.person() as one, large.person() as other:
-        boards = Board(one).enter(), Board(other).enter()
-        other.call("search_precedents", query="wait for the index")
-        for name, query in {"board": {}, "one project": {"project": "p1"}, "task": {"task": "p0/draft-0"}}.items():
-            few, many = (timed(lambda: board.view(**query))[0] for board in boards)  # noqa: B023
-            print(f"{name}: p50 {few:.1f} ms at 1,000 tasks, {many:.1f} ms at 100,000")
-
-
-if __name__ == "__main__":
-    main()

@@ -1,40 +1,86 @@
-"""Times a task's life over the socket, with fsync on: draft 1 KB, delegate, report 2 KB, accept."""
+"""A task's life, with fsync on, beside the peers: create with 1 KB of text, take, report 2 KB, close."""
 
-import time
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from functools import partial
+from secrets import token_hex
 
+from benchmarks import peers
+from benchmarks.measure import Step, Worker, judge, rate, table
+from benchmarks.sessions import Session, on_bridge, on_socket
+from benchmarks.texts import REPORT, TASK_TEXT
 from verdictd.daemon.scratch import ScratchDaemon
 
-SECONDS = 4
-TEXT, REPORT = "criteria " * 114, "evidence " * 228
+_SECONDS, _ROUNDS = 3, 3
+_WRITES_IN_A_LIFE = 4
+Connect = Callable[..., AbstractContextManager[Session]]
 
 
-def live(daemon: ScratchDaemon, name: str, until: float) -> list[float]:
-    """How long each whole life took."""
-    lives: list[float] = []
-    with daemon.agent(name) as agent, daemon.person() as person:
-        while (started := time.perf_counter()) < until:
-            slug = f"{name}-{len(lives)}"
-            task_id = agent.call("draft_task", project="bench", slug=slug, title=slug, task_text=TEXT)["task_id"]
-            agent.call("delegate", task_id=task_id, executor="bench")
-            agent.call("submit_report", task_id=task_id, report=REPORT)
-            person.call("accept", task_id=task_id)
-            lives.append(time.perf_counter() - started)
-    return lives
+def lives(daemon: ScratchDaemon, connect: Connect = on_socket, project: str = "bench") -> Worker:
+    if project == "bench":
+        with daemon.person() as person:
+            person.call("register_project", name=project, root_path=str(daemon.folder / "no-repository"))
+
+    @contextmanager
+    def client(_: int) -> Iterator[Step]:
+        with connect(daemon) as agent, connect(daemon, as_person=True) as person:
+
+            def live() -> None:
+                slug = token_hex(8)
+                task = agent.call("draft_task", project=project, slug=slug, title=slug, task_text=TASK_TEXT)
+                agent.text("delegate", task_id=task["task_id"], executor="bench")
+                agent.text("submit_report", task_id=task["task_id"], report=REPORT)
+                person.text("accept", task_id=task["task_id"])
+
+            yield live
+
+    return client
 
 
-def main() -> None:
-    with ScratchDaemon() as daemon, daemon.person() as person:
-        person.call("register_project", name="bench", root_path=str(daemon.folder / "no-repository"))
-        print("clients  lifecycles/s  writes/s  p50 ms  p99 ms")
-        for clients in (1, 8, 32):
-            started = time.perf_counter()
-            with ThreadPoolExecutor(clients) as pool:
-                runs = [pool.submit(live, daemon, f"c{clients}-{each}", started + SECONDS) for each in range(clients)]
-            rate = len(lives := sorted(life for run in runs for life in run.result())) / (time.perf_counter() - started)
-            p50, p99 = (1000 * lives[int(len(lives) * share)] for share in (0.5, 0.99))
-            print(f"{clients:7}  {rate:12.0f}  {4 * rate:8.0f}  {p50:6.1f}  {p99:6.1f}")
+def _verdictd(connect: Connect, clients: int, seconds: float) -> float:
+    with ScratchDaemon() as daemon:
+        return rate(lives(daemon, connect), clients, seconds)
 
 
-if __name__ == "__main__":
-    main()
+def beside_peers() -> None:
+    """Each system starts empty for each run. The systems take turns, and each is given its best round."""
+    systems = {
+        "verdictd, on the socket": partial(_verdictd, on_socket),
+        "verdictd, through bridges": partial(_verdictd, on_bridge),
+        **peers.lifecycles(),
+    }
+    rounds = [
+        {(name, clients): measure(clients, _SECONDS) for clients in (1, 8) for name, measure in systems.items()}
+        for _ in range(_ROUNDS)
+    ]
+    best = {case: max(each[case] for each in rounds) for case in rounds[0]}
+    worst = {case: min(each[case] for each in rounds) for case in rounds[0]}
+    table(
+        ["Lifecycles/s", "1 client, best", "worst", "8 clients, best", "worst"],
+        [[name, *(each[name, clients] for clients in (1, 8) for each in (best, worst))] for name in systems],
+    )
+    socket, bridges = list(systems)[:2]
+    for ours, peer, clients, times in (
+        (socket, peers.DBOS, 8, 3),
+        (socket, peers.DBOS, 1, 1),
+        (socket, peers.BACKLOG, 8, 75),
+        (socket, peers.BACKLOG, 1, 20),
+        (bridges, peers.BACKLOG, 8, 75),
+        (bridges, peers.BACKLOG, 1, 20),
+    ):
+        judge(
+            f"{ours} against {peer}, {clients} at once", best[ours, clients] / best[peer, clients], "x", at_least=times
+        )
+
+
+def beside_ping() -> None:
+    @contextmanager
+    def pinger(_: int) -> Iterator[Step]:
+        with on_socket(daemon) as session:
+            yield partial(session.request, "ping", {})
+
+    with ScratchDaemon() as daemon:
+        rounds = [(rate(pinger, 32, _SECONDS), rate(lives(daemon), 32, _SECONDS)) for _ in range(_ROUNDS)]
+    pings, lifecycles = map(max, zip(*rounds, strict=True))
+    table(["32 clients", "A second"], [["ping", pings], ["durable writes", _WRITES_IN_A_LIFE * lifecycles]])
+    judge("durable writes against ping", 100 * _WRITES_IN_A_LIFE * lifecycles / pings, "%", at_least=20)

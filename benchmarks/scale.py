@@ -1,140 +1,116 @@
-"""Import, export, verify and search on a large journal: `python -m benchmarks.scale [TASKS]`.
+"""A large journal against a small one: calls, the board, start-up and search."""
 
-Each task has ten events, 1 KB of text and a 2 KB report. Words are invented, and drawn by Zipf's law from 50,000,
-less the 30 commonest, which in real text are stop words. Queries are drawn the same way.
-"""
-
-import json
-import os
-import random
-import statistics
-import subprocess
-import sys
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from itertools import accumulate
-from typing import Any
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from secrets import token_hex
+from threading import Event
 
-from benchmarks.lifecycle import live
-from verdictd.daemon.mcp.client import Client
-from verdictd.daemon.scratch import VERDICTD, ScratchDaemon
-from verdictd.protocol.refusals import Refused
+from benchmarks.history import LARGE, PROJECTS, SMALL, daemon_with, task_id_of, wait_for_index
+from benchmarks.lifecycle import lives
+from benchmarks.measure import MB, Step, judge, medians, milliseconds, percentile, rate, table
+from benchmarks.sessions import Session, on_socket
+from benchmarks.texts import WORDS, draw, prose, words
+from tests.support.board import Board
+from verdictd.daemon.scratch import ScratchDaemon
 
-PROJECTS, CALLS, SECONDS = 10, 200, 3
-draw = random.Random(1)
-WORDS = ["".join(draw.choices("abcdefghiklmnoprtuvw", k=draw.randint(4, 8))) for _ in range(50_000)]
-WEIGHTS = list(accumulate(1 / rank for rank in range(31, len(WORDS) + 31)))
-
-
-def words(count: int) -> str:
-    return " ".join(draw.choices(WORDS, cum_weights=WEIGHTS, k=count))
+_CALLS, _STARTS, _SECONDS = 300, 5, 3
 
 
-def prose(count: int) -> str:
-    """About four words in ten are stop words."""
-    return words(count * 6 // 10) + " of the" * (count // 5)
+def _steps(stack: ExitStack, daemon: ScratchDaemon, tasks: int) -> dict[str, Step]:
+    agent, person = stack.enter_context(on_socket(daemon)), stack.enter_context(daemon.person())
+    board = Board(person).enter()
+
+    def claim() -> None:
+        agent.call("release_task", task_id=agent.call("claim_task", project="p1")["task_id"])
+
+    for _ in range(20):  # So that both journals fill a page of the list.
+        person.call("draft_task", project="p1", slug=token_hex(8), title="On offer", task_text="", ai_eligible=True)
+    return {
+        "a lifecycle's four writes": stack.enter_context(lives(daemon, project="p2")(0)),
+        "get_task": partial(_get_any, agent, tasks),
+        "list_tasks, ready in one project": partial(agent.text, "list_tasks", project="p1", ready=True),
+        "claim_task and release_task": claim,
+        "the board": board.view,
+    }
 
 
-def history(tasks: int) -> Iterator[tuple[str, str, str, dict[str, Any]]]:
-    for project in (f"p{number}" for number in range(PROJECTS)):
-        # The searches come from one of the projects, as an agent's do.
-        root = os.getcwd() if project == "p1" else f"/nowhere/{project}"
-        yield "_general", project, "ProjectRegistered", {"name": project, "root_path": root}
-    for number in range(tasks):
-        project = f"p{number % PROJECTS}"
-        for event_type, payload in [
-            ("TaskDrafted", {"project": project, "title": words(6), "task_text": prose(180)}),
-            ("Delegated", {"executor": "bench"}),
-            *[("LeaseRenewed", {"expires_at": "2026-01-01T00:15:00Z"})] * 5,
-            ("ReportSubmitted", {"report": prose(360)}),
-            ("ReviewStarted", {}),
-            ("Accepted", {"outcome": "accepted"}),
-        ]:
-            yield f"{project}/t{number}", project, event_type, payload
+def _get_any(agent: Session, tasks: int) -> None:
+    agent.text("get_task", task_id=task_id_of(draw.randrange(tasks)))
 
 
-def command(daemon: ScratchDaemon, *arguments: str) -> None:
+def _start_up_ms(daemon: ScratchDaemon) -> float:
+    """Until the first answer, since some of the work comes after the socket is open."""
+    daemon.stop()
     started = time.perf_counter()
-    process = subprocess.Popen([*VERDICTD, *arguments], env=daemon.env, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0
-    seconds, peak_mb = time.perf_counter() - started, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-    print(f"{arguments[0]:7}{seconds:6.1f} s, {usage.ru_utime + usage.ru_stime:.1f} s of CPU, {peak_mb:.0f} MB")
-
-
-def timed(call: Callable[[], object]) -> tuple[float, float]:
-    """p50 and p99, in milliseconds."""
-    times = []
-    for _ in range(CALLS):
-        started = time.perf_counter()
-        call()
-        times.append(1000 * (time.perf_counter() - started))
-    return statistics.median(times), sorted(times)[int(CALLS * 0.99)]
-
-
-def searches(daemon: ScratchDaemon, tasks: int) -> None:
+    daemon.start()
     with daemon.agent() as agent:
-        started, found = time.perf_counter(), None
-        while found is None:
-            with suppress(Refused):
-                found = agent.call("search_precedents", query="first")
-        megabytes = (daemon.home.root / "search.db").stat().st_size / 2**20
-        print(f"index  {time.perf_counter() - started:6.1f} s, {megabytes:.0f} MB on disk")
-        get, _ = timed(lambda: agent.call("get_task", task_id=f"p0/t{draw.randrange(0, tasks, PROJECTS)}"))
-        print(f"get_task: p50 {get:.2f} ms")
-        cases: dict[str, Callable[[], dict[str, str]]] = {
-            "three words": lambda: {"query": words(3)},
-            "three words, one project": lambda: {"query": words(3), "project": "p3"},
-            "three words, a status that none has": lambda: {"query": words(3), "status": "FAILED"},
-            "the three commonest words": lambda: {"query": " ".join(WORDS[:3])},
-            "a task's whole text": lambda: {"query": prose(180)},
-        }
-        for name, arguments in cases.items():
-            p50, p99 = timed(lambda: agent.call("search_precedents", **arguments()))  # noqa: B023
-            print(f"{name}: p50 {p50:.1f} ms ({p50 / get:.0f}x get_task), p99 {p99:.1f} ms")
+        agent.call("list_tasks", limit=1)
+    return 1000 * (time.perf_counter() - started)
 
 
-def keep_searching(agent: Client, until: float) -> int:
-    count = 0
-    while time.perf_counter() < until:
-        agent.call("search_precedents", query=words(3))
-        count += 1
-    return count
+def calls() -> None:
+    with daemon_with(SMALL) as small, daemon_with(LARGE) as large, ScratchDaemon() as empty:
+        print(f"The large journal takes {large.home.journal.stat().st_size / MB:.0f} MB.")
+        with ExitStack() as stack:
+            few, many = _steps(stack, small, SMALL), _steps(stack, large, LARGE)
+            times = {name: medians([few[name], many[name]], _CALLS) for name in reversed(few)}
+        starts = [(_start_up_ms(empty), _start_up_ms(large)) for _ in range(_STARTS)]
+    times["start-up, against an empty journal"] = [percentile(each, 0.5) for each in zip(*starts, strict=True)]
+    table(["p50, ms", f"{SMALL:,} tasks", f"{LARGE:,} tasks"], [[name, *each] for name, each in times.items()])
+    for name, (before, after) in times.items():
+        judge(name, after / before, "x", at_most=1.5)
 
 
-def writers(daemon: ScratchDaemon) -> None:
-    with daemon.person() as person, ThreadPoolExecutor(9) as pool:
-        person.call("register_project", name="bench", root_path=str(daemon.folder / "no-repository"))
-        lives, searched = [0, 0], 0
-        for turn in range(6):
-            person.call("search_precedents", query="first")
-            until = time.perf_counter() + SECONDS
-            runs = [pool.submit(live, daemon, f"t{turn}-{each}", until) for each in range(8)]
-            searched += keep_searching(person, until) if turn % 2 else 0
-            lives[turn % 2] += sum(len(run.result()) for run in runs)
-        print(f"8 writers keep {lives[1] / lives[0]:.0%} of their rate beside {searched / SECONDS / 3:.0f} searches/s")
+_QUERIES: dict[str, Callable[[], dict[str, str]]] = {
+    "three words": lambda: {"query": words(3)},
+    "three words, one project": lambda: {"query": words(3), "project": f"p{draw.randrange(PROJECTS)}"},
+    "three words, a rare status": lambda: {"query": words(3), "status": "FAILED"},
+    "the three commonest words": lambda: {"query": " ".join(WORDS[:3])},
+    "a task's whole text": lambda: {"query": prose(180)},
+}
 
 
-def main(tasks: int) -> None:
-    daemon = ScratchDaemon()
-    try:
-        common = {"at": "2026-01-01T00:00:00Z", "title": "A task", "via": "mcp", "key": None, "format": 1}
-        common["actor"] = {"id": "bench", "kind": "agent", "name": "bench"}
-        with (path := daemon.folder / "export.jsonl").open("w") as file:
-            for seq, (task_id, project, event_type, payload) in enumerate(history(tasks), 1):
-                line = {"seq": seq, "task_id": task_id, "project": project, "type": event_type, "payload": payload}
-                print(json.dumps(common | line), file=file)
-        print(f"{tasks} tasks, {seq} events, {path.stat().st_size / 2**20:.0f} MB")
-        for arguments in (("import", str(path)), ("export",), ("verify",), ("backup",)):
-            command(daemon, *arguments)
-        daemon.start()
-        searches(daemon, tasks)
-        writers(daemon)
-    finally:
-        daemon.close()
+def search() -> None:
+    with daemon_with(LARGE) as daemon, on_socket(daemon) as agent:
+        print(f"The index takes {(daemon.home.root / 'search.db').stat().st_size / MB:.0f} MB.")
+        times = {"get_task": [milliseconds(partial(_get_any, agent, LARGE)) for _ in range(_CALLS)]}
+        for name, query in _QUERIES.items():
+            times[name] = [milliseconds(partial(agent.text, "search_precedents", **query())) for _ in range(_CALLS)]
+        table(
+            [f"{LARGE:,} tasks", "p50, ms", "p99, ms"],
+            [[name, percentile(each, 0.5), percentile(each, 0.99)] for name, each in times.items()],
+        )
+        judge(
+            "three words against get_task",
+            percentile(times["three words"], 0.5) / percentile(times["get_task"], 0.5),
+            "x",
+            at_most=50,
+        )
+        alone = beside = 0.0
+        for _ in range(3):
+            alone += rate(lives(daemon), 8, _SECONDS)
+            wait_for_index(daemon)
+            with _searching(agent):
+                beside += rate(lives(daemon), 8, _SECONDS)
+            wait_for_index(daemon)
+        judge("the rate that 8 writers keep beside a client that only searches", 100 * beside / alone, "%", at_least=50)
 
 
-if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 100_000)
+@contextmanager
+def _searching(agent: Session) -> Iterator[None]:
+    done = Event()
+
+    def keep_searching() -> None:
+        while not done.is_set():
+            agent.text("search_precedents", query=words(3))
+
+    with ThreadPoolExecutor(1) as pool:
+        searcher = pool.submit(keep_searching)
+        try:
+            yield
+        finally:
+            done.set()
+        searcher.result()
