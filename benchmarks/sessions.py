@@ -29,12 +29,16 @@ class Session:
     def request(self, method: str, params: dict[str, Any]) -> Any:
         self._requests += 1
         _send(self._writer, {"jsonrpc": "2.0", "id": self._requests, "method": method, "params": params})
-        while "method" in (reply := msgspec.json.decode(self._reader.readline())):
+        while "method" in (reply := self._next_message()):
             if "id" in reply:
                 _send(self._writer, {"jsonrpc": "2.0", "id": reply["id"], "error": {"code": -32601, "message": "no"}})
         if "error" in reply or reply["result"].get("isError"):
             raise RuntimeError(f"{params.get('name', method)} was refused: {str(reply)[:500]}")
         return reply["result"]
+
+    def _next_message(self) -> Any:
+        # Task Master says on its output that its telemetry is off.
+        return msgspec.json.decode(next(line for line in self._reader if line.startswith(b"{")))
 
     def text(self, tool: str, /, **arguments: Any) -> str:
         meta = {"_meta": {REQUEST_KEY: f"{self._key_prefix}{self._requests:08x}"}} if self._key_prefix else {}

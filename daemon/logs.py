@@ -1,7 +1,9 @@
 """One JSON line per transition, refusal and review step. Facts only: never a token, a lease id or a report."""
 
 import logging
+import os
 import sys
+import threading
 from collections.abc import Sequence
 from contextlib import suppress
 from logging.handlers import RotatingFileHandler
@@ -22,20 +24,41 @@ _encode = msgspec.json.Encoder(enc_hook=repr).encode
 log = structlog.get_logger()
 
 
+class _LogFile(RotatingFileHandler):
+    """Rotation renames the file and starts a new one of the same name, which is what `tail -F` follows."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path, backupCount=_OLD_LOGS_KEPT, encoding="utf-8")
+        self._size = path.stat().st_size
+        self._turn = threading.Lock()
+
+    def append(self, line: bytes) -> None:
+        """One system call, where `emit` takes six. A line that the disk has no room for is dropped whole."""
+        with self._turn, suppress(OSError):
+            if self._size + len(line) > LOG_BYTES_MAX:
+                self._size = 0
+                self.doRollover()
+            self.stream = self.stream or self._open()
+            file = self.stream.fileno()
+            if (written := os.write(file, line)) == len(line):
+                self._size += written
+            else:
+                os.ftruncate(file, os.fstat(file).st_size - written)
+
+
 class _Outputs:
     """The last processor: it writes each entry to the file and to stderr."""
 
     def __init__(self, path: Path) -> None:
-        # Rotation renames the file and starts a new one of the same name, which is what `tail -F` follows.
-        self._file = RotatingFileHandler(path, maxBytes=LOG_BYTES_MAX, backupCount=_OLD_LOGS_KEPT, encoding="utf-8")
+        self._file = _LogFile(path)
         # With repr, control characters in a name never reach the terminal.
         self._console = structlog.dev.ConsoleRenderer(repr_native_str=True) if sys.stderr.isatty() else None
 
     def __call__(self, logger: Any, method: str, entry: EventDict) -> str:
-        line = _encode(entry).decode()
-        self._file.handle(logging.makeLogRecord({"msg": line}))
+        line = _encode(entry) + b"\n"
+        self._file.append(line)
         with suppress(OSError):
-            sys.stderr.write(f"{self._console(logger, method, entry) if self._console else line}\n")
+            sys.stderr.write(f"{self._console(logger, method, entry)}\n" if self._console else line.decode())
         raise structlog.DropEvent
 
 

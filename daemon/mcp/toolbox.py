@@ -1,5 +1,6 @@
 """Calling a tool. Every interface comes in through here."""
 
+import sqlite3
 from functools import cache
 from typing import Any
 
@@ -69,11 +70,15 @@ async def call_tool(
     origin = Origin(caller.actor, caller.via, f"{caller.actor.id} {key} {name}" if key else None)
     call = Call(app, caller, origin, [] if notices is None else notices)
     request = decode_arguments(tool.request_type, arguments, call.notices)
-    if tool.answer is None:
-        found = await tool.run(call, request)
-        app.doorkeeper.require_unrevoked(caller)  # A read can wait for most of a minute.
-        return found
-    return tool.answer(call, await app.ledger.once(origin.key, lambda: tool.run(call, request)))
+    try:
+        if tool.answer is None:
+            found = await tool.run(call, request)
+            app.doorkeeper.require_unrevoked(caller)  # A read can wait for most of a minute.
+            return found
+        outcome = await app.ledger.once(origin.key, lambda: tool.run(call, request))
+    except sqlite3.DatabaseError as error:
+        raise app.journal.guard.refusal_for(error) from None
+    return tool.answer(call, outcome)
 
 
 def log_refusal(app: App, name: str, arguments: dict[str, Any], refusal: Refused) -> None:

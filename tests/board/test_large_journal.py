@@ -3,7 +3,7 @@ from contextlib import closing
 
 import pytest
 
-from benchmarks.board import daemon_with
+from tests.board.every_column import daemon_with
 from tests.support.board import Board
 from verdictd.daemon.board import reading, wording
 from verdictd.daemon.journal.format import connect_read_only
