@@ -1,3 +1,5 @@
+import gc
+
 import click
 
 from verdictd.daemon.home import Home
@@ -20,6 +22,12 @@ def command(check: bool) -> None:
 
         click.echo(msgspec.json.format(msgspec.json.encode(load_config(home.config))))
     else:
+        # What the imports make lives as long as the daemon, so no collection need look at it, now or later.
+        gc.disable()
+        from verdictd.daemon.mcp.toolbox import all_tools
         from verdictd.daemon.serve import serve
 
+        all_tools()
+        gc.freeze()
+        gc.enable()
         serve(home)
