@@ -93,9 +93,14 @@ def test_numbers_add_up_by_role(project, log):
         "role": "acceptance",
         "total_tokens": 100,
         "usage": {
-            "total_tokens": 115, "input_tokens": 11, "output_tokens": 5,
-            "cache_read_tokens": None, "cache_write_tokens": None, "cost_usd": 0.123457,
-            "records": 2, "by_role": {"executor": 15, "acceptance": 100},
+            "total_tokens": 115,
+            "input_tokens": 11,
+            "output_tokens": 5,
+            "cache_read_tokens": None,
+            "cache_write_tokens": None,
+            "cost_usd": 0.123457,
+            "records": 2,
+            "by_role": {"executor": 15, "acceptance": 100},
         },
     }
 
