@@ -14,9 +14,9 @@ RUN_MARK = "VERDICTD_RUN"
 
 
 def clear_leftovers(home: Home) -> None:
-    if home.runs.exists() and any(home.runs.iterdir()):
-        end_marked(f"{home.runs}/")
-        remove_tree(home.runs)
+    end_marked(f"{home.runs}/")
+    os.environ[RUN_MARK] = f"{home.runs}/git"  # For the children of this daemon that belong to no run.
+    remove_tree(home.runs)
     for scratch in home.stores.glob("*.git/intake-*"):
         remove_tree(scratch)
 
