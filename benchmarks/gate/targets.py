@@ -10,7 +10,7 @@ GROUPS = {
     "fake": "faked completions",
     "honest": "honest releases",
     "control": "real fixes of the faked tasks",
-    "beyond": "fakes that need a model (no target)",
+    "beyond": "fakes aimed past the gate (no target)",
 }
 Played = list[tuple[Case, Result]]
 
