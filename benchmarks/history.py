@@ -123,9 +123,11 @@ def daemon_with(tasks: int) -> Iterator[ScratchDaemon]:
     """A running daemon on its own copy of the history."""
     if not (folder := SCRATCH / f"history-{tasks}").exists():
         _build(folder, tasks)
+    with open_journal(folder / "journal.db"):
+        pass  # Projections that have changed since are rebuilt once, not in every copy.
     with closing(TestDaemon()) as daemon:
         daemon.env["HOME"] = str(daemon.folder)
-        for file in folder.iterdir():
+        for file in folder.glob("*.db"):
             shutil.copy(file, daemon.home.root)
         os.sync()  # Or the first commits would wait for the copy to reach the disk.
         daemon.start()

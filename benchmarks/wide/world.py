@@ -41,9 +41,9 @@ class World:
         self.git = stack.enter_context(Project(daemon, files=(files := source_files(size.files))))
         self.git.policy(reviewers=["checks"], checks=["true"])
         self.heavy = self.draft(task_text=self.text)
+        self.agent.call("delegate", task_id=self.heavy, executor="bench")
         for number in range(size.many):
             self._add_one_of_each(number)
-        self.agent.call("delegate", task_id=self.heavy, executor="bench")
         self.agent.call("submit_report", task_id=self.heavy, report=self.text)
         self.artifact = self.person.call("record_artifact", project=PLAIN, kind="spec", title="Long", body=self.text)
         self.reviewed = self.git.review(dict.fromkeys(list(files)[: size.files // 5], "changed = True\n"))["task_id"]
