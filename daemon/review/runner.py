@@ -12,6 +12,7 @@ from anyio import to_thread
 from msgspec.structs import replace
 
 from verdictd.daemon.config import Config
+from verdictd.daemon.disk import NoRoom, room_in
 from verdictd.daemon.home import Home
 from verdictd.daemon.review.caches import keep_newest
 from verdictd.daemon.review.checkout import Checkout, Run
@@ -38,6 +39,14 @@ class LocalRunner:
         self._cleaner = ThreadPoolExecutor(1, "cleaner")
 
     async def run(self, job: ReviewJob, on_stage: Callable[[Stage], None]) -> ReviewResult:
+        """A full disk fails checks and reviewers in any way at all, so it is an outage and never a result."""
+        try:
+            with room_in(self._home.root):
+                return await self._run(job, on_stage)
+        except NoRoom as lack:
+            return ReviewResult(opinions=(Opinion(reviewer="verdictd", problem=str(lack), is_outage=True),))
+
+    async def _run(self, job: ReviewJob, on_stage: Callable[[Stage], None]) -> ReviewResult:
         if job.adrs:
             # A store that cannot be read fails again at the checkout, which says so.
             with suppress(GitError):
@@ -45,7 +54,8 @@ class LocalRunner:
                 changed = await to_thread.run_sync(store.changed_files, pin.base, pin.commit)
                 job = replace(job, adrs=bearing_on(job.adrs, changed, pin.subfolder))
         async with self.open_run(job) as run:
-            result = await self._review(run, on_stage)
+            with room_in(run.folder):  # Again, since removing the checkout makes room.
+                result = await self._review(run, on_stage)
         return replace(result, policy_version=job.policy_version)
 
     async def run_checks(self, job: ReviewJob, on_stage: Callable[[Stage], None]) -> Gate:
