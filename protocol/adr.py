@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Collection, Iterable, Sequence
-from fnmatch import fnmatchcase
+from fnmatch import translate
+from functools import lru_cache
 
 from msgspec import Struct
 
@@ -50,9 +51,7 @@ class Adr(Struct, frozen=True, kw_only=True):
         """`files` are from the top of the repository, and `paths` from the project's folder within it."""
         if not self.paths:
             return list(files)
-        prefix = f"{subfolder}/" if subfolder else ""
-        inside = (file for file in files if file.startswith(prefix))
-        return [file for file in inside if any(_matches(file.removeprefix(prefix), each) for each in self.paths)]
+        return list(filter(_compiled(self.paths, subfolder).match, files))
 
 
 def sections(body: str) -> dict[str, str]:
@@ -107,8 +106,16 @@ def replacement_flags(adrs: Iterable[Adr]) -> list[str]:
     ]
 
 
-def _matches(file: str, pattern: str) -> bool:
+@lru_cache(maxsize=1024)
+def _compiled(paths: tuple[str, ...], subfolder: str) -> re.Pattern[str]:
+    """One expression for them all, since every ADR is tried on every changed file."""
+    globs = dict.fromkeys(glob for pattern in paths for glob in _globs(pattern))
+    return re.compile(f"{re.escape(subfolder and f'{subfolder}/')}(?:{'|'.join(map(translate, globs))})")
+
+
+def _globs(pattern: str) -> list[str]:
     """Errs towards a match: `*` crosses folders, and brackets are also taken as they are, as in app/[id]."""
-    pattern = pattern.removeprefix("./").rstrip("/")
-    globs = (pattern.replace("**/", "*"), pattern.replace("**/", "*").replace("[", "[[]"))
-    return pattern in ("", ".") or any(fnmatchcase(file, glob) or fnmatchcase(file, f"{glob}/*") for glob in globs)
+    glob = pattern.removeprefix("./").rstrip("/").replace("**/", "*")
+    if glob in ("", "."):
+        return ["*"]
+    return [each + below for each in (glob, glob.replace("[", "[[]")) for below in ("", "/*")]
