@@ -48,6 +48,9 @@ class ListEvents(Paged, frozen=True, kw_only=True):
 async def get_task(call: Call, request: GetTask) -> dict[str, Any]:
     """One task with its events, links and artifacts."""
     task, db = call.task(request.task_id), call.app.journal.db
+    if request.full and request.offset:
+        # The rest came with the first page, and a long text has many.
+        return {"task": {"task_id": task.id} | _texts(call, task, request.offset, BODY_BYTES_MAX - wire_size(task.id))}
     own_artifacts = artifacts.newest_first(db, {"task_id": task.id}, PAGE_ITEMS_MAX)
     answer: dict[str, Any] = {
         "task": task_with_shipment(db, task) | _closing_comment(call, task),
@@ -62,7 +65,7 @@ async def get_task(call: Call, request: GetTask) -> dict[str, Any]:
     if spent := usage.of_task(db, task.id):
         answer["usage"] = spent
     if request.full:
-        _add_texts(call, task, answer, request.offset)
+        _add_texts(call, task, answer)
     records = list(select_records(db, "WHERE task_id = ? ORDER BY seq DESC LIMIT ?", [task.id, PAGE_ITEMS_MAX + 1]))
     views = (_event(record, 900) if request.full else event_head(record) for record in records[:PAGE_ITEMS_MAX])
     answer["events"] = leading(views, BODY_BYTES_MAX - wire_size(answer))[::-1]
@@ -89,16 +92,20 @@ def _side_list(rows: list[dict[str, Any]], *fields: str) -> list[dict[str, Any]]
     return leading(({field: row[field] for field in fields} for row in rows), _SIDE_LIST_BYTES_MAX)
 
 
-def _add_texts(call: Call, task: Task, answer: dict[str, Any], offset: int) -> None:
-    journal, view = call.app.journal, answer["task"]
+def _add_texts(call: Call, task: Task, answer: dict[str, Any]) -> None:
+    view = answer["task"]
     for length_field in ("task_text_length", "report_length", "has_report"):
         del view[length_field]
     view["checks"] = clip(task.checks, 6000, "list_events has the draft")
     view |= {"base": task.base, "expects_change": task.expects_change, "workdir": task.workdir}
+    view |= _texts(call, task, 0, int((BODY_BYTES_MAX - wire_size(answer)) * _TEXTS_SHARE))
+
+
+def _texts(call: Call, task: Task, offset: int, bytes_max: int) -> dict[str, Any]:
+    journal = call.app.journal
     reported = journal.latest(task.id, ReportSubmitted)
     texts = {"task_text": journal.task_text(task.id)} | ({"report_text": reported.report} if reported else {})
-    room = int((BODY_BYTES_MAX - wire_size(answer)) * _TEXTS_SHARE)
-    view |= {"report_text": None} | excerpts(texts, offset, room)
+    return {"report_text": None} | excerpts(texts, offset, bytes_max)
 
 
 def _event(record: Record, payload_bytes_max: int, offset: int = 0) -> dict[str, Any]:
