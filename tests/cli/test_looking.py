@@ -73,6 +73,8 @@ def test_log_follows_the_output_of_a_check_while_it_runs(project, person):
 def test_search_finds_a_task_by_its_words(project, person):
     project.draft(task_text="The zeppelins must land.")
     assert "[zeppelins]" in person("search zeppelin -p", project.name)
+    project.person.call("record_incident", description="The gondola came loose.", lesson="Check the ropes.")
+    assert "gondola came loose" in person("search gondola")  # It belongs to no project.
     assert person("search xylophone") == "Nothing was found.\n"
 
 

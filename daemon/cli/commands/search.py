@@ -41,7 +41,7 @@ def command(desk: Desk, words: tuple[str, ...], since: datetime | None, until: d
     hits = [
         *((short_name(each["task_id"], desk.project), state(each), each) for each in found["tasks"]),
         *((f"{each['kind']} {each['id']}", Span(each["project"], "faint"), each) for each in found["artifacts"]),
-        *((f"incident {each['id']}", Span(each["project"], "faint"), each) for each in found["incidents"]),
+        *((f"incident {each['id']}", Span(each["project"] or "", "faint"), each) for each in found["incidents"]),
     ]
     if not hits:
         say("Nothing was found.")
