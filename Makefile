@@ -30,7 +30,7 @@ bench-gate: $(READY)
 	$(BIN)/python -m benchmarks.gate
 
 bench: $(READY)
-	$(BIN)/python -m benchmarks.lifecycle
+	$(BIN)/python -m benchmarks $(SECTIONS)
 
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

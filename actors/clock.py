@@ -1,11 +1,16 @@
 """The wall clock, and noticing that the machine has slept."""
 
+import math
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 
 import anyio
 
+from verdictd.actors.ports import Clock
+
 _JUMP = timedelta(seconds=5)
+# A sleep runs on a clock that stops with the machine, so a long one is cut up to look at the wall clock.
+_SLEEP_S_MAX = 60
 
 
 class WallClock:
@@ -25,3 +30,27 @@ class WallClock:
             self._awake_since = now
         self._seen_at, self._seen_at_monotonic = now, monotonic
         return self._awake_since
+
+
+class Alarm:
+    """For a loop that looks at the state, and then waits for a change or for a time of day."""
+
+    def __init__(self, clock: Clock) -> None:
+        self._clock = clock
+        self._rung = anyio.Event()
+
+    def reset(self) -> None:
+        """Before looking, so that no change after that is missed."""
+        self._rung = anyio.Event()
+
+    def ring(self) -> None:
+        self._rung.set()
+
+    async def wait_until(self, due: datetime | None) -> None:
+        await anyio.lowlevel.checkpoint()
+        while not self._rung.is_set():
+            delay_s = min((due - self._clock.now()).total_seconds(), _SLEEP_S_MAX) if due else math.inf
+            if delay_s <= 0:
+                return
+            with anyio.move_on_after(delay_s):
+                await self._rung.wait()

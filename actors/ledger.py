@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
+from itertools import count
 from typing import Protocol
 
 import anyio
@@ -13,7 +14,7 @@ from verdictd.protocol.apply import replay
 from verdictd.protocol.commands import Command
 from verdictd.protocol.events import Event, Record, RegistryEvent, TaskEvent
 from verdictd.protocol.identity import Origin
-from verdictd.protocol.ids import GENERAL
+from verdictd.protocol.ids import GENERAL, successor_id
 from verdictd.protocol.registry import Registry
 from verdictd.protocol.rules import decide
 from verdictd.protocol.rules.decision import Decision
@@ -76,6 +77,9 @@ class Ledger:
             self.registry.apply(record)
         self.feed.publish([record], [])
         return Outcome([record], task)
+
+    def free_successor_id(self, task_id: str) -> str:
+        return next(each for number in count(2) if self.store.task(each := successor_id(task_id, number)) is None)
 
     @asynccontextmanager
     async def registry_turn(self) -> AsyncIterator[Registry]:

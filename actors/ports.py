@@ -1,9 +1,10 @@
 """What the actors need from the world."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from datetime import datetime
 from typing import Protocol
 
+from verdictd.protocol.autopilot import ExecutorRun, LandingResult, Spend
 from verdictd.protocol.events import Record
 from verdictd.protocol.review import ReviewJob, ReviewResult, Stage
 from verdictd.protocol.task import Task
@@ -37,3 +38,45 @@ class Clock(Protocol):
 class ReviewRunner(Protocol):
     async def run(self, job: ReviewJob, on_stage: Callable[[Stage], None]) -> ReviewResult:
         """When this returns or is cancelled, every process of the run has been ended."""
+
+
+class Backlog(Protocol):
+    """Each list is in the order in which to work it off."""
+
+    def offered(self, project: str, by_agents_too: bool, now: datetime, limit: int) -> list[Task]: ...
+
+    def requested(self, now: datetime) -> list[Task]: ...
+
+    def held_by_executors(self) -> list[Task]: ...
+
+    def owed_landings(self, project: str | None) -> list[Task]: ...
+
+    def next_due(self, now: datetime) -> datetime | None: ...
+
+    def spent(self, project: str, since: datetime) -> Spend: ...
+
+    def text(self, task_id: str) -> str: ...
+
+
+class CannotDispatch(Exception):
+    """No executor can start until the person has fixed something. The message says what."""
+
+
+class Workshop(Protocol):
+    @property
+    def executors_max(self) -> int:
+        """At one time, in all projects together."""
+
+    @property
+    def retry_delay_s(self) -> float: ...
+
+    async def starting_point(self, task: Task) -> tuple[str, str]:
+        """The name of the executor that would do the task, and the commit that it would start from."""
+
+    async def execute(self, task: Task, seconds_max: float) -> ExecutorRun:
+        """When this returns or is cancelled, every process of the run has been ended."""
+
+    async def land(self, task: Task) -> LandingResult: ...
+
+    async def tidy(self, keep: Collection[str]) -> None:
+        """Remove the workspaces that no run will come back to, except those of these tasks."""

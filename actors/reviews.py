@@ -19,7 +19,6 @@ from verdictd.protocol.identity import REVIEW
 from verdictd.protocol.review import Opinion, ReviewJob, ReviewResult, Stage
 from verdictd.protocol.task import Task
 
-_REDELIVERY_S_MAX = 30
 log = structlog.get_logger()
 
 
@@ -79,11 +78,11 @@ class Reviews:
                 )
             await self._wait_for_slot(run)
             try:
-                await self._deliver(task, StartReview(task.review_number))
+                await self._supervisor.insist(task.id, StartReview(task.review_number), REVIEW)
                 result = await self._review(run)
             finally:
                 self.slots.release()
-            await self._deliver(task, FinishReview(task.review_number, result, self.retry_delay_s))
+            await self._supervisor.insist(task.id, FinishReview(task.review_number, result, self.retry_delay_s), REVIEW)
 
     async def _wait_for_slot(self, run: _Run) -> None:
         run.stage = "queued"
@@ -103,15 +102,3 @@ class Reviews:
         except Exception as crash:
             log.exception("review_crashed")
             return ReviewResult(opinions=(Opinion(reviewer="verdictd", problem=f"the review broke down: {crash!r}"),))
-
-    async def _deliver(self, task: Task, command: StartReview | FinishReview) -> None:
-        """A result is worth minutes and tokens, so it is kept until the journal takes it."""
-        delay_s = 1
-        while True:
-            try:
-                await self._supervisor.ask(task.id, command, REVIEW)
-                return
-            except Exception as error:
-                log.warning("review_not_recorded", error=type(error).__name__, retry_in_s=delay_s)
-            await anyio.sleep(delay_s)
-            delay_s = min(2 * delay_s, _REDELIVERY_S_MAX)

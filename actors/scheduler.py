@@ -1,23 +1,19 @@
 """Drafts each recurring task's next instance when it is due."""
 
-import math
 from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
-from itertools import chain, count
 from zoneinfo import ZoneInfo
 
-import anyio
 import structlog
 
+from verdictd.actors.clock import Alarm
 from verdictd.actors.supervisor import Supervisor
 from verdictd.protocol.events import Record, RecurringTaskSet, RecurringTaskStopped
 from verdictd.protocol.identity import Origin
-from verdictd.protocol.ids import new_task_id, successor_id
+from verdictd.protocol.ids import new_task_id
 from verdictd.protocol.recurring import Recurring, due_at, instance
 from verdictd.protocol.task import Task
 
-# A sleep runs on a clock that stops with the machine, so a long one is cut up to look at the wall clock.
-_SLEEP_S_MAX = 60
 _RETRY = timedelta(seconds=60)
 log = structlog.get_logger()
 
@@ -27,19 +23,19 @@ class Scheduler:
         self._supervisor = supervisor
         self._ledger = supervisor.ledger
         self._last_instance = last_instance
-        self._changed = anyio.Event()
+        self._alarm = Alarm(self._ledger.clock)
         self._ledger.feed.listen(self._follow)
 
     async def run(self) -> None:
         while True:
-            self._changed = anyio.Event()
+            self._alarm.reset()
             times = [await self._attend(recurring_id) for recurring_id in list(self._ledger.registry.recurring)]
-            await self._wait_until(min(filter(None, times), default=None))
+            await self._alarm.wait_until(min(filter(None, times), default=None))
 
     def _follow(self, records: Sequence[Record], tasks: Sequence[Task]) -> None:
         is_about_a_rule = isinstance(records[0].event, RecurringTaskSet | RecurringTaskStopped)
         if is_about_a_rule or any(task.recurring_id and task.is_closed for task in tasks):
-            self._changed.set()
+            self._alarm.ring()
 
     async def _attend(self, recurring_id: str) -> datetime | None:
         """Draft an instance if one is due, and say when to look again."""
@@ -61,13 +57,4 @@ class Scheduler:
     def _free_id(self, recurring: Recurring, now: datetime) -> str:
         rule = recurring.rule
         first = new_task_id(rule.project, rule.slug, None, now.astimezone(ZoneInfo(rule.time_zone)).date())
-        candidates = chain([first], (successor_id(first, number) for number in count(2)))
-        return next(task_id for task_id in candidates if self._ledger.store.task(task_id) is None)
-
-    async def _wait_until(self, due: datetime | None) -> None:
-        while not self._changed.is_set():
-            delay_s = min((due - self._ledger.clock.now()).total_seconds(), _SLEEP_S_MAX) if due else math.inf
-            if delay_s <= 0:
-                return
-            with anyio.move_on_after(delay_s):
-                await self._changed.wait()
+        return self._ledger.free_successor_id(first) if self._ledger.store.task(first) else first

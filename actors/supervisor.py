@@ -12,6 +12,7 @@ from verdictd.protocol.identity import TIMER, Origin
 from verdictd.protocol.refusals import Refused
 from verdictd.protocol.rules.decision import NeedsOthers
 
+_REDELIVERY_S_MAX = 30
 log = structlog.get_logger()
 
 
@@ -51,6 +52,17 @@ class Supervisor:
                 outcome = await self._ask_across([task_id, *need.task_ids], command, origin)
         self.note_call(task_id, origin.actor.id)
         return outcome
+
+    async def insist(self, task_id: str, command: Command, origin: Origin) -> Outcome:
+        """A run's result is worth minutes and tokens, so it is kept until the journal takes it."""
+        delay_s = 1
+        while True:
+            try:
+                return await self.ask(task_id, command, origin)
+            except Exception as error:
+                log.warning("result_not_recorded", task_id=task_id, error=type(error).__name__, retry_in_s=delay_s)
+            await anyio.sleep(delay_s)
+            delay_s = min(2 * delay_s, _REDELIVERY_S_MAX)
 
     async def _ask_across(self, task_ids: list[str], command: Command, origin: Origin) -> Outcome:
         """Borrow the turn of each actor that the command touches, and commit for all of them at once."""

@@ -28,6 +28,10 @@ class ReviewConfig(Table, frozen=True):
     setup_env: tuple[str, ...] = ()
 
 
+class DispatchConfig(Table, frozen=True):
+    concurrency: Annotated[int, Meta(ge=1)] = 4
+
+
 class AgentConfig(Table, frozen=True):
     command: _Command = ()
     kind: _AgentKind | None = None
@@ -61,6 +65,7 @@ class HttpConfig(Table, frozen=True):
 class Config(Table, frozen=True):
     sandbox: _Sandbox = "auto"
     review: ReviewConfig = ReviewConfig()
+    dispatch: DispatchConfig = DispatchConfig()
     agents: dict[str, AgentConfig] = msgspec.field(default_factory=dict)
     notify: NotifyConfig = NotifyConfig()
     http: HttpConfig = HttpConfig()

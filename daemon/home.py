@@ -25,6 +25,7 @@ class Home:
         self.log = root / "verdictd.log"
         self.stores = root / "stores"
         self.runs = root / "runs"
+        self.workspaces = root / "workspaces"
         self.caches = root / "caches"
         self.run_logs = root / "run-logs"
         self.sessions = root / "sessions"

@@ -7,13 +7,16 @@ from typing import Any
 from msgspec.structs import replace
 
 from verdictd.protocol import events as ev
+from verdictd.protocol.autopilot import Dispatch, Spend
 from verdictd.protocol.ids import slug_of
 from verdictd.protocol.inbox import inbox_entry
 from verdictd.protocol.limits import HOLDS_REMEMBERED_MAX
-from verdictd.protocol.task import DONE_BY_USER, Hold, Lease, OwedReview, Status, Task, Wait
+from verdictd.protocol.retries import Retries
+from verdictd.protocol.task import DONE_BY_USER, NOT_DISPATCHED, Hold, Lease, Status, Task, Wait
 from verdictd.protocol.transitions import NEXT_STATUS, STATUS_EVENTS
 
 _EVIDENCE_CHARS_MAX = 1000
+_STARTS_DISPATCH = (ev.Delegated, ev.LeaseGranted, ev.DispatchRequested)
 _Changes = dict[str, Any]
 
 
@@ -32,6 +35,8 @@ def apply(task: Task | None, record: ev.Record) -> Task:
     if task is None:
         raise ValueError(f"{record.type} comes before {record.task_id} was drafted")
     changes = _changes(task, record)
+    if task.dispatch != NOT_DISPATCHED or isinstance(event, _STARTS_DISPATCH):
+        changes |= _dispatch_changes(task, record)
     if type(event) in STATUS_EVENTS:
         # Whatever the task waited for in its old status is over.
         settled = {"inbox": None, "review": None, "untaken_since": None, **_lease_ended(task, record)}
@@ -51,6 +56,7 @@ def _drafted(task: Task | None, event: ev.TaskDrafted, record: ev.Record) -> Tas
         "base": event.base,
         "expects_change": event.expects_change,
         "ai_eligible": event.ai_eligible,
+        "is_offered_by_person": event.ai_eligible and (record.actor.is_user or event.follows_up is not None),
         "priority": event.priority,
         "intent_task_id": event.intent_task_id,
     }
@@ -63,6 +69,7 @@ def _drafted(task: Task | None, event: ev.TaskDrafted, record: ev.Record) -> Tas
         created_at=record.at,
         created_by=record.actor,
         base_commit=event.base_commit,
+        dispatch=Dispatch(follows_up=event.follows_up) if event.follows_up else NOT_DISPATCHED,
         recurring_id=event.recurring_id,
         **drafted,
     )
@@ -101,7 +108,9 @@ def _changes(task: Task, record: ev.Record) -> _Changes:
         case ev.ReviewStarted():
             return {"accept_state": "reviewing"}
         case ev.ReviewMissed() if task.review:
-            return _review_owed(task) | {"review": _missed(task.review, event, record)}
+            return _review_owed(task) | {
+                "review": task.review.after(record.at, event.retry_at, is_outage=event.is_outage)
+            }
         case ev.PersonNeeded():
             pending = {"accept_state": "pending"} if task.status is Status.REPORTED else {}
             return {"inbox": inbox_entry(event.reason, event.detail, record.at), "review": None, **pending}
@@ -118,12 +127,45 @@ def _changes(task: Task, record: ev.Record) -> _Changes:
     return {}
 
 
+def _dispatch_changes(task: Task, record: ev.Record) -> _Changes:
+    def with_(**fields: Any) -> _Changes:
+        return {"dispatch": replace(task.dispatch, **fields)}
+
+    dispatch = task.dispatch
+    afresh = {"spent": Spend(), "retries": Retries()}
+    match event := record.event:
+        case ev.Delegated() | ev.LeaseGranted() if event.branch != dispatch.branch:
+            return with_(branch=event.branch)
+        case ev.DispatchRequested():
+            return with_(requested_executor=event.executor, **afresh) | {"inbox": None}
+        case ev.ExecutorRan(ending="crashed" | "outage"):
+            retries = dispatch.retries.after(record.at, event.retry_at, is_outage=event.ending == "outage")
+            return with_(spent=dispatch.spent + event.spent, retries=retries)
+        case ev.ExecutorRan(ending="answered"):
+            return with_(spent=dispatch.spent + event.spent, retries=Retries())
+        case ev.ExecutorRan(ending="timed_out"):
+            return with_(spent=dispatch.spent + event.spent)
+        case ev.PersonAnswered(action="continue") if not task.is_closed:
+            return with_(**afresh)
+        case ev.TaskAmended(ai_eligible=False):
+            return with_(requested_executor=None)
+        case ev.Accepted() if dispatch.branch and task.pin and event.outcome != DONE_BY_USER:
+            return with_(landing="owed")
+        case ev.Landed():
+            return with_(landing="landed", commit=event.commit) | {"inbox": None}
+        case ev.LandingChanged():
+            return with_(landing=event.landing) | {"inbox": None, "successor": event.follow_up}
+    return {}
+
+
 def _taken(task: Task, event: ev.Delegated | ev.LeaseGranted, record: ev.Record) -> _Changes:
     changes: _Changes = {
         "executor": event.executor,
         "workdir": event.workdir or task.workdir,
         "is_workdir_named": event.is_workdir_named,
-        "base_commit": event.base_commit if task.base_commit is None else task.base_commit,
+        "base_commit": event.base_commit
+        if task.base_commit is None or (event.branch and event.base_commit)
+        else task.base_commit,
         "first_held_at": task.first_held_at or record.at,
         "updated_at": record.at,
         "untaken_since": None,
@@ -170,16 +212,11 @@ def _amended(task: Task, event: ev.TaskAmended, record: ev.Record) -> _Changes:
         changes |= {"text_length": len(event.task_text), "text_by": record.actor.kind}
     if event.checks is not None:
         changes["checks_by"] = record.actor.kind
+    if event.ai_eligible is not None:
+        changes["is_offered_by_person"] = event.ai_eligible
     if event.changes_criteria:
         changes["criteria_version"] = task.criteria_version + 1
     return changes | {"is_amended": True, "updated_at": record.at}
-
-
-def _missed(review: OwedReview, event: ev.ReviewMissed, record: ev.Record) -> OwedReview:
-    if event.is_outage:
-        since = review.outage_since or record.at
-        return replace(review, outages=review.outages + 1, outage_since=since, not_before=event.retry_at)
-    return replace(review, no_verdicts=review.no_verdicts + 1, not_before=event.retry_at)
 
 
 def _waits(task: Task, event: ev.WaitChanged, record: ev.Record) -> tuple[Wait, ...]:
@@ -191,7 +228,7 @@ def _waits(task: Task, event: ev.WaitChanged, record: ev.Record) -> tuple[Wait, 
 
 def _review_owed(task: Task) -> _Changes:
     return {
-        "review": OwedReview(),
+        "review": Retries(),
         "review_number": task.review_number + 1,
         "reviewed_criteria_version": task.criteria_version,
         "accept_state": "pending",

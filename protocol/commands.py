@@ -9,7 +9,9 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+from verdictd.protocol.autopilot import ExecutorRun, LandingResult
 from verdictd.protocol.events import Grant, LinkKind
+from verdictd.protocol.inbox import Reason
 from verdictd.protocol.limits import LEASE_S_DEFAULT, LEASE_S_MAX
 from verdictd.protocol.review import Pin, ReviewResult
 
@@ -117,6 +119,10 @@ class ResolveTask(AboutTask, frozen=True):
     comment: str | None = None
 
 
+class DispatchTask(AboutTask, frozen=True):
+    executor: str | None = None
+
+
 class LinkTasks(Request, frozen=True):
     from_task_id: str
     to_task_id: str
@@ -142,6 +148,7 @@ class Take(Struct, frozen=True, kw_only=True):
     only_eligible: bool = False
     workdir: str | None = None
     is_workdir_named: bool = False
+    branch: str | None = None
     base_commit: str | None = None
 
 
@@ -183,6 +190,26 @@ class FinishReview(Struct, frozen=True):
     retry_delay_s: float
 
 
+class HoldTask(Struct, frozen=True):
+    """Tell the person why autopilot does not start this task."""
+
+    reason: Reason
+    detail: str
+
+
+class FinishRun(Struct, frozen=True):
+    run: ExecutorRun
+    criteria_version: int
+    """As the executor was told them."""
+    retry_delay_s: float
+
+
+class FinishLanding(Struct, frozen=True):
+    result: LandingResult
+    follow_up_id: str
+    task_text: str
+
+
 Command = (
     Draft
     | Amend
@@ -201,4 +228,8 @@ Command = (
     | RevokeLease
     | StartReview
     | FinishReview
+    | DispatchTask
+    | HoldTask
+    | FinishRun
+    | FinishLanding
 )

@@ -5,6 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from verdictd.protocol.autopilot import Ending, Landing, Pause, Spend
 from verdictd.protocol.identity import Actor, ActorKind, Via
 from verdictd.protocol.inbox import Reason
 from verdictd.protocol.policy import Policy
@@ -64,6 +65,8 @@ class TaskDrafted(TaskEvent, frozen=True, kw_only=True):
     base: str | None = None
     expects_change: bool = True
     intent_task_id: str | None = None
+    follows_up: str | None = None
+    """The accepted task whose work did not land."""
     recurring_id: str | None = None
     """The recurring task of which this is an instance."""
     # A successor inherits these from the task that it continues.
@@ -107,6 +110,8 @@ class _Taken(TaskEvent, frozen=True, kw_only=True):
     """The holder named it, so it outranks the folder that the holder calls from."""
     base_commit: str | None = None
     """Empty in a repository that has no commit yet."""
+    branch: str | None = None
+    """Set when autopilot takes it: the branch on which its work is to land."""
 
 
 class Delegated(_Taken, frozen=True):
@@ -229,6 +234,27 @@ class WaitChanged(TaskEvent, frozen=True):
     state: WaitState
 
 
+class DispatchRequested(TaskEvent, frozen=True):
+    executor: str
+
+
+class ExecutorRan(TaskEvent, frozen=True, kw_only=True):
+    ending: Ending
+    spent: Spend
+    problem: str = ""
+    retry_at: datetime | None = None
+
+
+class Landed(TaskEvent, frozen=True, kw_only=True):
+    branch: str
+    commit: str
+
+
+class LandingChanged(TaskEvent, frozen=True):
+    landing: Landing
+    follow_up: str | None = None
+
+
 class ArtifactRecorded(Event, frozen=True, kw_only=True):
     project: str
     kind: ArtifactKind
@@ -313,3 +339,12 @@ class RecurringTaskSet(RegistryEvent, frozen=True, kw_only=True):
 
 class RecurringTaskStopped(RegistryEvent, frozen=True):
     recurring_id: str
+
+
+class DispatchPaused(RegistryEvent, frozen=True):
+    project: str
+    pause: Pause
+
+
+class DispatchResumed(RegistryEvent, frozen=True):
+    project: str

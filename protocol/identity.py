@@ -8,7 +8,7 @@ from msgspec import Struct
 from verdictd.protocol.refusals import Refused
 
 ActorKind = Literal["user", "agent", "reviewer", "daemon"]
-Via = Literal["mcp", "cli", "board", "timer", "review", "import"]
+Via = Literal["mcp", "cli", "board", "timer", "review", "autopilot", "import"]
 
 
 class Actor(Struct, frozen=True, gc=False):

@@ -16,7 +16,15 @@ Reason = Literal[
     "red_baseline",
     "blocker_closed",
     "abandoned",
+    "budget",
+    "task_budget",
+    "cannot_dispatch",
+    "executor_failed",
+    "not_landed",
 ]
+
+PASSING_REASONS: tuple[Reason, ...] = ("abandoned", "budget", "cannot_dispatch")
+"""These do not keep autopilot from the task, and end when it is taken."""
 
 _DETAIL_CHARS_MAX = 1500
 _RESOLVE = (
@@ -24,6 +32,7 @@ _RESOLVE = (
     "`recheck` has the same work reviewed again, `dismiss` ends the matter."
 )
 _DECIDE = "read the work and call accept, request_rework or mark_failed."
+_TRY_AGAIN = "Answer with resolve_task: `continue` has autopilot try afresh, `dismiss` takes the task away from agents."
 
 ADVICE: dict[Reason, str] = {
     "rework_limit": _RESOLVE,
@@ -39,6 +48,14 @@ ADVICE: dict[Reason, str] = {
     "red_baseline": f"List those tests in the policy's `review.known_failures` and call retry_review, or {_DECIDE}",
     "blocker_closed": "Continue the blocker with resolve_task, `dismiss` this entry to go on without it, or drop_task.",
     "abandoned": "Have an agent take it again, close it with mark_failed, or `dismiss` this entry with resolve_task.",
+    "budget": "Autopilot goes on at midnight. To go on now, raise `dispatch.per_day`, or call resume_dispatch.",
+    "task_budget": _TRY_AGAIN,
+    "cannot_dispatch": "Fix that, then call resume_dispatch. A change of the policy resumes autopilot too.",
+    "executor_failed": _TRY_AGAIN,
+    "not_landed": (
+        "Answer with resolve_task: `recheck` tries the landing again, `continue` drafts a follow-up task, "
+        "`dismiss` leaves the work off the branch."
+    ),
 }
 
 

@@ -1,5 +1,6 @@
 """A project's policy: what a task must bring, and how its work is checked and reviewed."""
 
+import re
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
@@ -9,6 +10,7 @@ from msgspec import Meta, Struct
 from verdictd.protocol.identity import Actor
 from verdictd.protocol.refusals import Refused
 
+_BRANCH = re.compile(r"\w[\w.-]*(?:/\w[\w.-]*)*")
 _Guidance = Annotated[str, Meta(max_length=4000)]
 _Filled = Annotated[str, Meta(pattern=r"\A[^\x00]*[^\s\x00][^\x00]*\Z", max_length=10_000)]
 _VariableName = Annotated[str, Meta(pattern=r"\A[A-Za-z_][A-Za-z0-9_]*\Z")]
@@ -45,6 +47,37 @@ class ReviewPolicy(Table, frozen=True):
     max_returns: Annotated[int, Meta(ge=1, le=10)] = 2
 
 
+_Amount = Annotated[float, Meta(gt=0, le=1e12)]
+
+
+class Budget(Table, frozen=True):
+    """For one task. Tokens and dollars count where the executor reports them."""
+
+    runs: Annotated[int, Meta(ge=1)] = 6
+    minutes: _Amount = 90
+    tokens: _Amount | None = None
+    usd: _Amount | None = None
+
+
+class DailyBudget(Budget, frozen=True):
+    runs: Annotated[int, Meta(ge=1)] = 30
+    minutes: _Amount = 480
+
+
+class DispatchPolicy(Table, frozen=True):
+    executor: _Filled | None = None
+    """Autopilot is off until this is set."""
+    concurrency: Annotated[int, Meta(ge=1, le=64)] = 1
+    branch: Annotated[str, Meta(max_length=200)] = "verdictd/accepted"
+    agent_tasks: bool = False
+    per_task: Budget = Budget()
+    per_day: DailyBudget = DailyBudget()
+
+    def __post_init__(self) -> None:
+        if not _BRANCH.fullmatch(self.branch) or re.search(r"\.\.|\.(lock)?(/|$)|^HEAD$|^refs/", self.branch):
+            raise ValueError("`branch` must be the name of a git branch, such as verdictd/accepted")
+
+
 class Policy(Table, frozen=True):
     schema_version: Literal[1] = msgspec.field(default=1, name="schemaVersion")
     name: Annotated[str, Meta(min_length=1, max_length=80)] = "Custom"
@@ -52,6 +85,7 @@ class Policy(Table, frozen=True):
     enforce: Enforce = Enforce()
     guidance: Guidance = Guidance()
     review: ReviewPolicy = msgspec.field(default_factory=ReviewPolicy)
+    dispatch: DispatchPolicy = DispatchPolicy()
 
 
 LENIENT = Policy(name="Lenient")

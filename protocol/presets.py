@@ -5,7 +5,7 @@ from typing import Any, Literal
 import msgspec
 from msgspec.structs import replace
 
-from verdictd.protocol.policy import LENIENT, Enforce, Guidance, Policy, ReviewPolicy, parse_policy
+from verdictd.protocol.policy import LENIENT, Enforce, Guidance, Policy, parse_policy
 
 PresetName = Literal["Lenient", "Evidence first", "Strict"]
 
@@ -39,9 +39,9 @@ PRESETS: dict[PresetName, Policy] = {
 }
 
 
-def from_preset(name: PresetName, review: ReviewPolicy, changes: dict[str, Any]) -> Policy:
-    """The preset with `review` kept, and then each key of `changes`, also within a table, laid over it."""
-    document = msgspec.to_builtins(replace(PRESETS[name], review=review))
+def from_preset(name: PresetName, in_force: Policy, changes: dict[str, Any]) -> Policy:
+    """The preset with `review` and `dispatch` kept, and each key of `changes`, also within a table, laid over it."""
+    document = msgspec.to_builtins(replace(PRESETS[name], review=in_force.review, dispatch=in_force.dispatch))
     for key, value in changes.items():
         are_tables = isinstance(value, dict) and isinstance(document.get(key), dict)
         document[key] = document[key] | value if are_tables else value

@@ -1,4 +1,4 @@
-"""The small state that belongs to no task: projects, policies, tokens and recurring tasks."""
+"""The small state that belongs to no task: projects, policies, tokens, recurring tasks and pauses."""
 
 from datetime import datetime
 
@@ -6,6 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from verdictd.protocol import events as ev
+from verdictd.protocol.autopilot import Pause
 from verdictd.protocol.identity import Actor, require_person
 from verdictd.protocol.ids import check_name
 from verdictd.protocol.policy import LENIENT, PolicyInForce
@@ -34,6 +35,8 @@ class Registry:
         self.tokens: dict[str, Token] = {}
         self.token_ids_by_digest: dict[str, str] = {}
         self.recurring: dict[str, Recurring] = {}
+        self.pauses: dict[str, Pause] = {}
+        self.budget_renewed_at: dict[str, datetime] = {}
         self._policies: dict[str | None, PolicyInForce] = {}
         self._policy_count = 0
 
@@ -43,9 +46,17 @@ class Registry:
                 self.projects[event.name] = Project(event.name, event.root_path, event.cloud_workspace_id, record.at)
             case ev.PolicySet():
                 self._policy_count += 1
+                # The change may be the cure. If it is not, autopilot pauses again.
+                if (pause := self.pauses.get(event.project or "")) and pause.reason != "person":
+                    del self.pauses[event.project or ""]
                 self._policies[event.project] = PolicyInForce(
                     event.policy, "project" if event.project else "default", self._policy_count, record.actor, record.at
                 )
+            case ev.DispatchPaused():
+                self.pauses[event.project] = event.pause
+            case ev.DispatchResumed():
+                if (pause := self.pauses.pop(event.project, None)) and pause.reason == "budget":
+                    self.budget_renewed_at[event.project] = record.at
             case ev.TokenCreated():
                 self.tokens[event.token_id] = Token(Actor(event.token_id, event.role, event.label), record.at)
                 self.token_ids_by_digest[event.token_digest] = event.token_id
@@ -55,6 +66,10 @@ class Registry:
                 self.recurring[event.recurring_id] = Recurring(event, record.actor, record.at)
             case ev.RecurringTaskStopped():
                 del self.recurring[event.recurring_id]
+
+    def pause(self, project: str, now: datetime) -> Pause | None:
+        pause = self.pauses.get(project)
+        return pause if pause and (pause.until is None or now < pause.until) else None
 
     def is_revoked(self, actor_id: str) -> bool:
         return actor_id in self.tokens and self.tokens[actor_id].revoked_at is not None

@@ -1,18 +1,21 @@
 """A task's state. Long texts stay in the events, so a task costs the same however much was written."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import Literal
 
 from msgspec import Struct
 
+from verdictd.protocol.autopilot import Dispatch
 from verdictd.protocol.events import WaitKind
 from verdictd.protocol.identity import Actor, ActorKind
 from verdictd.protocol.inbox import InboxEntry
+from verdictd.protocol.retries import Retries
 from verdictd.protocol.review import Pin
 
 AcceptState = Literal["pending", "reviewing", "accepted", "rejected"]
 DONE_BY_USER = "done-by-user"
+NOT_DISPATCHED = Dispatch()
 
 
 class Status(StrEnum):
@@ -49,13 +52,6 @@ class Wait(Struct, frozen=True):
     stuck_since: datetime | None = None
 
 
-class OwedReview(Struct, frozen=True, omit_defaults=True):
-    no_verdicts: int = 0
-    outages: int = 0
-    outage_since: datetime | None = None
-    not_before: datetime | None = None
-
-
 class Task(Struct, frozen=True, kw_only=True, omit_defaults=True):
     id: str
     project: str
@@ -75,6 +71,8 @@ class Task(Struct, frozen=True, kw_only=True, omit_defaults=True):
     criteria_version: int = 1
     is_amended: bool = False
     ai_eligible: bool = False
+    is_offered_by_person: bool = False
+    """It is eligible because the person said so, and not only because an agent did."""
     priority: int = 2
     intent_task_id: str | None = None
     recurring_id: str | None = None
@@ -98,7 +96,8 @@ class Task(Struct, frozen=True, kw_only=True, omit_defaults=True):
     reported_by: Actor | None = None
     pin: Pin | None = None
     round: int = 0
-    review: OwedReview | None = None
+    review: Retries | None = None
+    """Set while a review is owed."""
     review_number: int = 0
     """Rises with each attempt at a review, so that the result of an earlier one changes nothing."""
     reviewed_criteria_version: int = 0
@@ -116,6 +115,7 @@ class Task(Struct, frozen=True, kw_only=True, omit_defaults=True):
     blocks: tuple[str, ...] = ()
     continued_by: tuple[str, ...] = ()
     successor: str | None = None
+    dispatch: Dispatch = NOT_DISPATCHED
 
     @property
     def is_closed(self) -> bool:
@@ -135,6 +135,12 @@ class Task(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return bool(self.lease or self.review or (self.untaken_since and not self.inbox))
 
     @property
+    def reserved_until(self) -> datetime | None:
+        """Returned work is left for its author to retake, for one lease length."""
+        returned_at = self.untaken_since if self.status is Status.REWORK else None
+        return returned_at and returned_at + timedelta(seconds=self.lease_seconds)
+
+    @property
     def awaits_answer(self) -> bool:
         return self.status is Status.FAILED and self.inbox is not None
 
@@ -144,6 +150,6 @@ class Task(Struct, frozen=True, kw_only=True, omit_defaults=True):
             return self.inbox
         for wait in self.waits:
             if wait.stuck_since:
-                detail = f"Its blocker {wait.on_task_id} was closed without being accepted."
+                detail = f"Its blocker {wait.on_task_id} was closed without being accepted, or its work never landed."
                 return InboxEntry("blocker_closed", detail, wait.stuck_since)
         return None

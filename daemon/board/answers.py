@@ -47,7 +47,27 @@ ANSWERS = {
     "drop": Answer("Drop", "Close this draft", "Dropped", "drop_task", "reason", look="grave"),
     "continue": _resolution("continue", "Draft a successor, with your note", "Drafted a successor to", "main"),
     "recheck": _resolution("recheck", "Have the same work reviewed on a successor", "Sent to review"),
+    "afresh": Answer(
+        "Try afresh",
+        "Autopilot starts on it again",
+        "Handed back",
+        "resolve_task",
+        "comment",
+        (("action", "continue"),),
+        "main",
+    ),
+    "land": Answer(
+        "Land again", "Try the landing again", "Sent to land", "resolve_task", None, (("action", "recheck"),)
+    ),
+    "resume": Answer("Resume", "Have autopilot go on now", "Resumed before", "resume_dispatch", None, look="main"),
     "dismiss": _resolution("dismiss", "Take it out of the inbox", "Dismissed"),
+}
+_FOR_AUTOPILOT = {
+    "budget": ["resume", "dismiss"],
+    "cannot_dispatch": ["resume", "dismiss"],
+    "task_budget": ["afresh", "dismiss"],
+    "executor_failed": ["afresh", "dismiss"],
+    "not_landed": ["continue", "land", "dismiss"],
 }
 
 
@@ -66,7 +86,9 @@ def stamp(task: Task) -> str:
 
 def offered(task: Task, person: Caller) -> dict[str, Answer]:
     """The buttons to show. Whether an answer is allowed is still for the rules to say."""
-    if task.awaits_answer:
+    if task.inbox and task.inbox.reason in _FOR_AUTOPILOT:
+        names = _FOR_AUTOPILOT[task.inbox.reason]
+    elif task.awaits_answer:
         names = ["continue", *(["recheck"] if task.pin else []), "dismiss"]
     elif task.is_closed:
         names = []
@@ -87,7 +109,7 @@ async def give(app: App, person: Caller, given: Given) -> str:
     answer = offered(task, person).get(given.answer)
     if answer is None or given.seen != stamp(task):
         raise Refused("bad_transition", "The task changed while you were reading. Look again, then answer.")
-    arguments = {"task_id": task.id, **dict(answer.fixed)}
+    arguments = {"task_id": task.id, "project": task.project, **dict(answer.fixed)}
     if answer.note_field and given.note.strip():
         arguments[answer.note_field] = given.note
     elif answer.needs_note:

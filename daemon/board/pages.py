@@ -9,6 +9,7 @@ from urllib.parse import urlencode
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
+from verdictd.daemon import spending
 from verdictd.daemon.app import App
 from verdictd.daemon.board import answers, reading, wording
 from verdictd.daemon.board.diffs import split_diff
@@ -61,6 +62,7 @@ _templates.globals |= {
     "url": _url,
     "wording": wording,
     "reading": reading,
+    "spending": spending,
     "is_verified": is_verified,
     "stamp": answers.stamp,
     "advice": {reason: for_the_shell(advice) for reason, advice in ADVICE.items()},
@@ -102,6 +104,7 @@ async def _choose(
     return "board.html", {
         "inbox": _inbox(app, waiting, query.get("typing", "")),
         "columns": {name: reading.listing(db, name, project, _COLUMN_TASKS_MAX) for name in wording.COLUMNS},
+        "autopilot": (await call_tool(app, person, "dispatch_status", {"project": project}))["items"],
         "days": reading.daily_outcomes(db, project, app.ledger.clock.now().date()),
     }
 

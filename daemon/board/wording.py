@@ -33,6 +33,11 @@ REASONS = {
     "red_baseline": "Red on the base too",
     "blocker_closed": "Blocker closed",
     "abandoned": "Abandoned",
+    "budget": "Today's budget is spent",
+    "task_budget": "Its budget is spent",
+    "cannot_dispatch": "No executor can start",
+    "executor_failed": "The executor keeps failing",
+    "not_landed": "Accepted, but not landed",
 }
 
 _TONES = {"good": "verified", "bad": "failed", "warning": "reported", "busy": "in_progress", "asking": "attention"}

@@ -26,6 +26,7 @@ _COMMANDS = {
     "renew_lease": "renew",
     "request_rework": "rework",
     "resolve_task": "resolve",
+    "resume_dispatch": "resume",
     "retry_review": "retry",
     "set_policy": "policy set",
     "submit_report": "report",
@@ -59,14 +60,24 @@ _RESOLVE = (
     ("resolve {} dismiss", "end the matter"),
 )
 _RETRY = ("retry {}", "review it again")
+_TRY_AGAIN = (("resolve {} continue", "have autopilot try afresh"), ("resolve {} dismiss", "keep agents from it"))
 _ANSWERS = {
     "rework_limit": _RESOLVE,
     "failed": _RESOLVE,
-    "no_verdict": (_RETRY, *_JUDGE),
+    "no_verdict": (("doctor", "find what ails the reviewer"), _RETRY, *_JUDGE),
     "no_reviewer": (("policy edit -p {project}", "name a reviewer"), _RETRY, *_JUDGE),
     "cannot_run": (("policy edit -p {project}", "give the checks their `setup` and `copy`"), _RETRY, *_JUDGE),
     "disputed": (("amend {} --edit", "correct the criteria"), _RETRY, *_JUDGE),
     "red_baseline": (("policy edit -p {project}", "list the tests in `known_failures`"), _RETRY, *_JUDGE),
+    "budget": (("resume -p {project}", "grant today's budget again"), ("policy edit -p {project}", "raise `per_day`")),
+    "cannot_dispatch": (("resume -p {project}", "go on, once that is fixed"), ("run --task {}", "try this task now")),
+    "task_budget": _TRY_AGAIN,
+    "executor_failed": _TRY_AGAIN,
+    "not_landed": (
+        ("resolve {} recheck", "try the landing again"),
+        ("resolve {} continue", "draft a follow-up task"),
+        ("resolve {} dismiss", "leave the work off the branch"),
+    ),
     "blocker_closed": (("resolve {} dismiss", "go on without the blocker"), ('drop {} "REASON"', "drop it")),
     "abandoned": (
         ("claim {}", "take it yourself"),

@@ -51,6 +51,10 @@ class Desk:
             limit = limit - len(page["items"]) if page["next_cursor"] else 0
             arguments["cursor"] = page["next_cursor"]
 
+    def require_person(self, action: str) -> None:
+        if not self.is_person:
+            raise Refused("forbidden", f"Only the person can {action}.{_NOT_THE_PERSON}")
+
     def required_project(self) -> str:
         if self.project is None:
             raise Refused(

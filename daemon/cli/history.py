@@ -27,6 +27,10 @@ _EVENTS = {
     "ProjectRegistered": ("registered", "", "root_path"),
     "IncidentRecorded": ("incident", "warning", "description"),
     "Released": ("shipped", "", "ref"),
+    "DispatchRequested": ("run asked", "", "executor"),
+    "Landed": ("landed", "good", "branch"),
+    "DispatchPaused": ("paused", "warning", ""),
+    "DispatchResumed": ("resumed", "", ""),
     "TokenCreated": ("token created", "", "label"),
 }
 
@@ -51,6 +55,13 @@ def describe(event: Json) -> tuple[Span, str]:
             return Span("verdict"), f"{_ruling(payload).text}, by {payload['reviewer']}"
         case "Delegated" | "LeaseGranted":
             return Span("taken", "busy"), f"executor: {payload['executor']}"
+        case "ExecutorRan":
+            ending, problem = payload["ending"].replace("_", " "), payload.get("problem", "")
+            return Span(ending, "warning" if problem else "faint"), problem or duration(
+                60 * payload["spent"].get("minutes", 0)
+            )
+        case "LandingChanged":
+            return Span("landing", "warning"), f"{payload['landing'].replace('_', ' ')} {payload.get('follow_up', '')}"
         case "TaskAmended":
             return Span("amended"), ", ".join(name for name in payload if name not in ("base_commit", "pin"))
         case "TaskLinked" | "TaskUnlinked":

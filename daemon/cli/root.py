@@ -15,6 +15,7 @@ from verdictd.protocol.refusals import Refused
 _SECTIONS = {
     "Look": ("status", "list", "show", "log", "search", "stats", "board"),
     "Give and do work": ("add", "amend", "link", "drop", "claim", "renew", "release", "report", "wait", "recurring"),
+    "Autopilot": ("run", "pause", "resume"),
     "Decide": ("inbox", "accept", "rework", "fail", "retry", "resolve", "adr"),
     "Set up": ("init", "projects", "policy", "token", "install", "uninstall", "doctor", "completion", "demo"),
     "Keep the journal": ("export", "import", "backup", "verify"),

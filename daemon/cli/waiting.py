@@ -30,12 +30,17 @@ def wait_and_exit(desk: Desk, task_id: str, timeout_s: float | None) -> NoReturn
     step_s, told = 0.0, ""
     while True:
         task = desk.call("wait_for_task", task_id=task_id, timeout_s=max(min(step_s, deadline - time.monotonic()), 0))
-        if (code := _exit_code(task)) != _STILL_OPEN or time.monotonic() >= deadline:
+        if _exit_code(task) != _STILL_OPEN or time.monotonic() >= deadline:
             break
         stage = _STAGES.get(task.get("stage"), "waiting for a report")
         if is_watched and stage != told:
             say(Span(f"… {(told := stage)}", "faint"), err=True)
         step_s = 1 if is_watched else WAIT_S_MAX
+    exit_with_outcome(desk, task)
+
+
+def exit_with_outcome(desk: Desk, task: Json) -> NoReturn:
+    code = _exit_code(task)
     desk.tell(task, [])
     if not desk.as_json:
         _explain(desk, task, code)
@@ -43,7 +48,7 @@ def wait_and_exit(desk: Desk, task_id: str, timeout_s: float | None) -> NoReturn
 
 
 def _exit_code(task: Json) -> int:
-    if task["status"] == "ACCEPTED":
+    if task["status"] == "ACCEPTED" and not task["needs_user"]:
         return _ACCEPTED if is_verified(task) else _UNREVIEWED
     if task["status"] in ("FAILED", "DROPPED"):
         return _NOT_DONE

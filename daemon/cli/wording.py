@@ -48,6 +48,8 @@ def state_in_full(task: Json) -> Span:
     elif task["status"] == "ACCEPTED" and is_verified(task):
         is_daemons = task.get("closed_by_kind") == "daemon"
         more = "verified by its review" if is_daemons else f"judged by {task.get('closed_by_name')}"
+        if landing := task.get("landing"):
+            more += f", {'on' if landing['state'] == 'landed' else 'not on'} {landing['branch']}"
     elif task["status"] == "ACCEPTED":
         more = "closed in another tracker" if task.get("imported") else "done and closed by the person"
     elif task["status"] == "REPORTED":

@@ -50,6 +50,8 @@ def compact_task(task: Task) -> dict[str, Any]:
         view |= {"closed_by_kind": task.closed_by.kind, "closed_by_name": task.closed_by.name}
     if task.successor:
         view["successor"] = task.successor
+    if (dispatch := task.dispatch).landing:
+        view["landing"] = {"state": dispatch.landing, "branch": dispatch.branch, "commit": dispatch.commit}
     if task.recurring_id:
         view["recurring_id"] = task.recurring_id
     if task.is_imported:

@@ -10,15 +10,14 @@ from msgspec.structs import replace
 
 from verdictd.daemon.home import SetupError
 from verdictd.daemon.review.agents.base import AgentCli, Failure, Launch, Start
+from verdictd.daemon.review.agents.transcript import read_transcript, run_into
 from verdictd.daemon.review.brief import Pages, instructions, write_brief
 from verdictd.daemon.review.checkout import Checkout, Run
 from verdictd.daemon.review.git import NO_USER_CONFIG, Git
-from verdictd.daemon.review.process import Child, Tail, run_child
+from verdictd.daemon.review.process import Child, Tail
 from verdictd.daemon.review.tool import ReviewTool
-from verdictd.daemon.usage.formats import read_usage
-from verdictd.daemon.usage.records import FILE_BYTES_MAX, records_in
 from verdictd.protocol.review import Gate, Opinion
-from verdictd.protocol.verdict import SCHEMA, NoVerdict, parse_verdict
+from verdictd.protocol.verdict import NoVerdict, parse_verdict
 
 _ERRORS_KEPT_BYTES = 4000
 
@@ -41,7 +40,7 @@ class AgentReviewer:
                 launch, empty = await to_thread.run_sync(self._prepare, run, folder, tool_command)
                 prompt = instructions(run.job, brief).encode()
                 child = Child(launch.argv, empty, launch.env, run.folder, run.config.review.timeout_s, prompt)
-                exit_code = await _run_into(printed, child, errors)
+                exit_code = await run_into(printed, child, errors)
             except (SetupError, OSError) as error:
                 problem = f"{self.cli.name} cannot start. {error}"
             else:
@@ -60,26 +59,15 @@ class AgentReviewer:
             model=self.model,
             env=self.cli.environment(self.passed_env) | {"TMPDIR": str(folder / "tmp")},
             own_home=folder / "home",
-            tool_command=tool_command,
             timeout_s=run.config.review.timeout_s,
-            answer_schema=SCHEMA,
         )
-        return self.cli.as_reviewer(start), _fenced_folder(folder / "fence")
+        return self.cli.as_reviewer(start, tool_command), _fenced_folder(folder / "fence")
 
     def _read(self, printed: Path, exit_code: int | None, errors: str, tool: ReviewTool) -> tuple[Opinion, str]:
-        with printed.open("rb") as file:
-            reading = read_usage(records_in(file))
-            answer = self.cli.outcome(records_in(file), exit_code, errors)
-        usage = replace(reading.usage, model=reading.usage.model or self.model) if reading else None
+        answer, usage = read_transcript(self.cli, printed, exit_code, errors, self.model)
         opinion = Opinion(reviewer=self.name, commands=tool.record, usage=usage)
-        if printed.stat().st_size > FILE_BYTES_MAX:
-            answer = Failure("error", f"it printed over {FILE_BYTES_MAX} bytes")
         if isinstance(answer, Failure):
-            problem = {
-                "login": f"its login is missing or refused. {self.cli.login_advice} It said: {answer.message}",
-                "outage": f"its model is unavailable or rate-limited: {answer.message}",
-                "error": answer.message,
-            }[answer.kind]
+            problem = self.cli.explain(answer)
             return replace(opinion, problem=problem, is_outage=answer.kind == "outage"), problem
         try:
             if tool.blindness:
@@ -98,13 +86,3 @@ def _fenced_folder(fence: Path) -> Path:
     Git(fence, NO_USER_CONFIG).bytes("init", "--quiet", "--template=")
     (fence / ".env").touch()
     return fence / "empty"
-
-
-async def _run_into(path: Path, child: Child, errors: Tail) -> int | None:
-    with path.open("wb") as file:
-
-        def keep(chunk: bytes) -> None:
-            if file.tell() <= FILE_BYTES_MAX:
-                file.write(chunk)
-
-        return await run_child(child, keep, errors.write)

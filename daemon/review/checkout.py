@@ -4,7 +4,7 @@ import os
 import re
 import sys
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -15,7 +15,14 @@ from msgspec.structs import replace
 
 from verdictd.daemon.config import Config
 from verdictd.daemon.home import Home
-from verdictd.daemon.review.environment import HidingStream, Secrets, bring_settings, registry_variables, shared_imports
+from verdictd.daemon.review.environment import (
+    HidingStream,
+    Secrets,
+    certificates,
+    registry_settings,
+    registry_variables,
+    shared_imports,
+)
 from verdictd.daemon.review.git import printable
 from verdictd.daemon.review.junit import Unreadable, read_results
 from verdictd.daemon.review.process import Child, Tail, clean_environment, run_child
@@ -64,6 +71,10 @@ class Run:
         return [Path(folder) for folder in (*named, *policy.env.get("PATH", "").split(os.pathsep)) if folder[:1] == "/"]
 
     @cached_property
+    def certificates(self) -> list[Path]:
+        return certificates(clean_environment() | registry_variables())
+
+    @cached_property
     def shared_imports(self) -> list[Path]:
         return shared_imports(self.own_trees, self.programs)
 
@@ -81,8 +92,6 @@ class Checkout:
     def __init__(self, run: Run, name: str) -> None:
         self._run = run
         self._secrets = Secrets(run.config.review.setup_env)
-        self._certificates: list[Path] = []
-        self._imports: list[str] = []
         self.folder = run.folder / name
         """One mount in the sandbox, so that package managers can make hard links from HOME into the checkout."""
         self.top = self.folder / "checkout"
@@ -102,8 +111,9 @@ class Checkout:
         refuse_links(self.project_folder)
         for folder in (self.private_home, self.folder / "tmp", self._slash_tmp, self.project_folder):
             folder.mkdir(parents=True, exist_ok=True)
-        self._certificates = bring_settings(self.private_home, clean_environment() | registry_variables())
-        self._imports = [str(self.top / folder) for folder in run.shared_imports]
+        for name, text in registry_settings().items():
+            (self.private_home / name).parent.mkdir(parents=True, exist_ok=True)
+            (self.private_home / name).write_text(text, encoding="utf-8")
 
     async def set_up(self) -> list[CheckRun]:
         """Bring the files of `copy`, and run `setup` until a step fails."""
@@ -181,7 +191,10 @@ class Checkout:
 
         script = command if is_setup else with_services(policy.services, command)
         try:
-            child = self._child(script, self._environment(is_setup) | dict(env), is_setup or policy.network)
+            network, passed = is_setup or policy.network, self._run.config.review.setup_env if is_setup else ()
+            child = self.child(
+                ["/bin/sh", "-c", script], self.environment(passed, network=network) | dict(env), network=network
+            )
         except UnsafePath as error:
             take(os.fsencode(str(error)))
             return 126
@@ -190,31 +203,39 @@ class Checkout:
         output.close()
         return exit_code
 
-    def _environment(self, is_setup: bool) -> dict[str, str]:
+    def environment(self, passed: Sequence[str] = (), *, network: bool) -> dict[str, str]:
         config = self._run.config
-        env = registry_variables() | clean_environment(config.review.setup_env if is_setup else ())
-        if not (is_setup or self._run.job.policy.review.network or config.sandbox == "off"):
+        env = registry_variables() | clean_environment(passed)
+        if not (network or config.sandbox == "off"):
             # A proxy is out of reach, would swallow requests to the check's own servers, and may hold a password.
             env = {name: value for name, value in env.items() if not name.lower().endswith("_proxy")}
         env |= toolchain_managers() | {"HOME": str(self.private_home), "TMPDIR": str(self.folder / "tmp"), "CI": "true"}
         if config.sandbox != "off" and sys.platform != "darwin":
             env["CARGO_HOME"] = str(STABLE_HOME / ".cargo")  # cargo rebuilds a dependency whose source has moved.
         env |= self._run.job.policy.review.env
-        if self._imports:
-            env["PYTHONPATH"] = os.pathsep.join(filter(None, [env.get("PYTHONPATH"), *self._imports]))
+        if imports := [str(self.top / folder) for folder in self._run.shared_imports]:
+            env["PYTHONPATH"] = os.pathsep.join(filter(None, [env.get("PYTHONPATH"), *imports]))
         return env
 
-    def _child(self, script: str, env: Mapping[str, str], network: bool) -> Child:
+    def child(
+        self,
+        argv: Sequence[str],
+        env: Mapping[str, str],
+        *,
+        network: bool,
+        readable: Sequence[Path] | None = None,
+        writable: Sequence[Path] = (),
+    ) -> Child:
+        """A program, confined to this checkout. `readable` takes the place of the store's objects."""
         run = self._run
         refuse_links(self.project_folder)
-        argv = ["/bin/sh", "-c", script]
         is_confined = run.config.sandbox != "off"
         if is_confined:
             home = run.home
             confinement = Confinement(
                 cwd=self.project_folder,
-                writable=[self.folder],
-                readable=[run.store.path / "objects", *self._certificates],
+                writable=[self.folder, *writable],
+                readable=[*(readable or [run.store.path / "objects"]), *run.certificates],
                 hidden=[home.root, home.socket, home.journal, *run.own_trees],
                 home=self.private_home,
                 temp=self._slash_tmp,

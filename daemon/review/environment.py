@@ -37,16 +37,17 @@ def registry_variables() -> dict[str, str]:
     }
 
 
-def bring_settings(home: Path, env: dict[str, str]) -> list[Path]:
-    """Copy the registry settings into a new private HOME. Returns the certificates that they and `env` name."""
-    certificates = [value for name, value in env.items() if _CERTIFICATE_VARIABLE.fullmatch(name)]
-    for name in _SETTINGS_FILES:
-        if os.path.isfile(source := Path.home() / name):
-            text = _without_credentials(source.read_text(encoding="utf-8-sig", errors="replace"))
-            certificates += _CERTIFICATE_SETTING.findall(text)
-            (home / name).parent.mkdir(parents=True, exist_ok=True)
-            (home / name).write_text(text, encoding="utf-8")
-    return [path for path in map(Path, dict.fromkeys(certificates)) if path.is_absolute() and os.path.exists(path)]
+def registry_settings() -> dict[str, str]:
+    """The person's files that say where packages come from, by their place in HOME, and without credentials."""
+    files = {name: Path.home() / name for name in _SETTINGS_FILES if os.path.isfile(Path.home() / name)}
+    return {name: _without_credentials(path.read_text("utf-8-sig", errors="replace")) for name, path in files.items()}
+
+
+def certificates(env: dict[str, str]) -> list[Path]:
+    """Those that the registry settings and `env` name."""
+    named = [value for name, value in env.items() if _CERTIFICATE_VARIABLE.fullmatch(name)]
+    named += [path for text in registry_settings().values() for path in _CERTIFICATE_SETTING.findall(text)]
+    return [path for path in map(Path, dict.fromkeys(named)) if path.is_absolute() and os.path.exists(path)]
 
 
 def _without_credentials(settings: str) -> str:

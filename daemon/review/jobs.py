@@ -4,13 +4,15 @@ from verdictd.daemon.journal import adrs
 from verdictd.daemon.journal.journal import Journal
 from verdictd.protocol.events import ReportSubmitted, ReworkRequested
 from verdictd.protocol.registry import Registry
-from verdictd.protocol.review import ReviewJob
+from verdictd.protocol.review import Pin, ReviewJob
 from verdictd.protocol.task import Task
 
 
-def review_job(journal: Journal, registry: Registry, task: Task) -> ReviewJob:
+def review_job(journal: Journal, registry: Registry, task: Task, pin: Pin | None = None) -> ReviewJob:
+    """About the reported work, or about `pin`: where an executor starts, or what is to land."""
     reported, returned = journal.latest(task.id, ReportSubmitted), journal.latest(task.id, ReworkRequested)
-    assert reported and task.pin and task.reported_by, "a review is owed only for pinned work"
+    pin = pin or task.pin
+    assert pin, "a review is owed only for pinned work"
     in_force = registry.policy(task.project)
     return ReviewJob(
         task_id=task.id,
@@ -23,9 +25,9 @@ def review_job(journal: Journal, registry: Registry, task: Task) -> ReviewJob:
         checks=task.checks,
         checks_by_person=task.checks_by == "user",
         expects_change=task.expects_change,
-        author_hints=(task.executor or "", task.reported_by.name),
-        report=reported.report,
-        pin=task.pin,
+        author_hints=(task.executor or "", task.reported_by.name if task.reported_by else ""),
+        report=reported.report if reported else "",
+        pin=pin,
         policy=in_force.policy,
         policy_version=in_force.version,
         earlier_findings=(returned.reason,) if returned else (),

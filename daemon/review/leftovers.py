@@ -14,18 +14,18 @@ RUN_MARK = "VERDICTD_RUN"
 
 
 def clear_leftovers(home: Home) -> None:
-    end_marked(f"{home.runs}/")
+    end_marked(f"{home.runs}/", f"{home.workspaces}/")
     os.environ[RUN_MARK] = f"{home.runs}/git"  # For the children of this daemon that belong to no run.
     remove_tree(home.runs)
     for scratch in home.stores.glob("*.git/intake-*"):
         remove_tree(scratch)
 
 
-def end_marked(prefix: str) -> None:
+def end_marked(*prefixes: str) -> None:
     ended: set[int] = {os.getpid()}
     # A process can fork between being found and being ended, so search until nothing new turns up.
     while marked := [
-        each for each in psutil.process_iter() if each.pid not in ended and _mark(each).startswith(prefix)
+        each for each in psutil.process_iter() if each.pid not in ended and _mark(each).startswith(prefixes)
     ]:
         for process in marked:
             ended.add(process.pid)

@@ -18,6 +18,9 @@ from trio.lowlevel import FdStream
 
 from verdictd.daemon.review.leftovers import RUN_MARK, end_marked
 
+TEMPORARY_FAILURE = 75
+"""EX_TEMPFAIL: the exit code by which the person's own program says that it met an outage."""
+
 _PIPE_DRAIN_S_MAX = 2
 _CHUNK_BYTES = 1 << 16
 _INHERITED = (

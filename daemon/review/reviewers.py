@@ -17,13 +17,11 @@ from verdictd.daemon.review.agents import AGENT_CLIS, pick_auto
 from verdictd.daemon.review.brief import instructions, write_brief
 from verdictd.daemon.review.checkout import Checkout, Run
 from verdictd.daemon.review.git import GitError, printable
-from verdictd.daemon.review.process import Child, Tail, clean_environment, run_child
+from verdictd.daemon.review.process import TEMPORARY_FAILURE, Child, Tail, clean_environment, run_child
 from verdictd.daemon.review.untrusted import UnsafePath
 from verdictd.protocol.limits import VERDICT_BYTES_MAX
 from verdictd.protocol.review import Gate, Opinion
 from verdictd.protocol.verdict import NoVerdict, parse_verdict
-
-_TEMPORARY_FAILURE = 75  # EX_TEMPFAIL
 
 
 class NoReviewer(Exception):
@@ -134,7 +132,7 @@ async def _ask(run: Run, name: str, argv: Sequence[str], env: dict[str, str], st
     if exit_code != 0:
         ending = f"gave no answer in {timeout_s:g} s" if exit_code is None else f"exited with {exit_code}"
         problem = f"it {ending}. {errors.text.strip()}".strip()
-        return Opinion(reviewer=name, problem=problem, is_outage=exit_code == _TEMPORARY_FAILURE)
+        return Opinion(reviewer=name, problem=problem, is_outage=exit_code == TEMPORARY_FAILURE)
     try:
         if output.is_cut:
             raise NoVerdict(f"the answer is over {VERDICT_BYTES_MAX} bytes")

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from verdictd.protocol import commands as cmd
-from verdictd.protocol.rules import answers, drafting, leases, links, reports, verdicts
+from verdictd.protocol.rules import answers, dispatching, drafting, landing, leases, links, reports, verdicts
 from verdictd.protocol.rules.decision import Decision
 
 _RULES: dict[type, Callable[[Decision, Any], None]] = {
@@ -25,6 +25,10 @@ _RULES: dict[type, Callable[[Decision, Any], None]] = {
     cmd.RetryReview: answers.retry_review,
     cmd.Resolve: answers.resolve,
     cmd.LinkTasks: links.link,
+    cmd.DispatchTask: dispatching.request,
+    cmd.HoldTask: dispatching.hold,
+    cmd.FinishRun: dispatching.finish_run,
+    cmd.FinishLanding: landing.finish_landing,
 }
 
 

@@ -3,10 +3,12 @@
 from verdictd.protocol import commands as cmd
 from verdictd.protocol import events as ev
 from verdictd.protocol.identity import require_person
-from verdictd.protocol.inbox import ADVICE
+from verdictd.protocol.inbox import ADVICE, PASSING_REASONS
 from verdictd.protocol.refusals import Refused
+from verdictd.protocol.rules import landing
 from verdictd.protocol.rules.decision import Decision
-from verdictd.protocol.rules.links import add_link, remove_block
+from verdictd.protocol.rules.links import remove_block
+from verdictd.protocol.rules.succession import draft_successor
 from verdictd.protocol.task import Status, Task
 from verdictd.protocol.transitions import wrong_status
 
@@ -29,7 +31,15 @@ def resolve(decision: Decision, command: cmd.Resolve) -> None:
         raise Refused(
             "bad_transition", f"{task.id} is not waiting for you. list_tasks with `needs_user` shows what is."
         )
-    if request.action == "dismiss" and (task.awaits_answer or entry.reason == "abandoned"):
+    if entry.reason == "not_landed":
+        landing.answer(decision, command)
+    elif entry.reason in ("task_budget", "executor_failed") and request.action != "recheck":
+        decision.emit(ev.PersonAnswered(action=request.action, comment=request.comment))
+        if request.action == "dismiss":
+            decision.emit(ev.TaskAmended(ai_eligible=False))
+        elif request.comment:
+            decision.emit(ev.TaskAmended(task_text=_commented(task, command)))
+    elif request.action == "dismiss" and (task.awaits_answer or entry.reason in PASSING_REASONS):
         decision.emit(ev.PersonAnswered(action="dismiss", comment=request.comment))
     elif request.action == "dismiss" and entry.reason == "blocker_closed":
         decision.emit(ev.PersonAnswered(action="dismiss", comment=request.comment))
@@ -46,34 +56,16 @@ def _continue(decision: Decision, task: Task, command: cmd.Resolve) -> None:
     request, successor = command.request, command.successor_id
     if request.action == "recheck" and task.pin is None:
         raise Refused("invalid_argument", f"No work was pinned for {task.id}. Use `continue` or `dismiss`.")
-    decision.include([successor, *task.blocks])
-    if decision.tasks[successor]:
-        raise Refused("busy", f"{successor} was drafted just now. Call again.")
     decision.emit(ev.PersonAnswered(action=request.action, comment=request.comment, successor=successor))
-    comment = f"\n\n## The person's comment after {task.id}\n\n{request.comment}" if request.comment else ""
-    drafted = ev.TaskDrafted(
-        project=task.project,
-        title=task.title,
-        task_text=command.task_text + comment,
-        slug=task.slug,
-        checks=task.checks,
-        # It is the person's task now, so an agent could no longer take it as an agent's own.
-        ai_eligible=task.ai_eligible or task.is_agent_created,
-        priority=task.priority,
-        base=task.base,
-        expects_change=task.expects_change,
-        recurring_id=task.recurring_id,
-        text_by=task.text_by,
-        checks_by=task.checks_by,
-        # The old base keeps the stopped work in the diff, where it still has to pass.
-        base_commit=task.base_commit,
-    )
-    decision.emit(drafted, on=successor)
-    add_link(decision, successor, task.id, "continues")
-    for blocked in task.blocks:
-        remove_block(decision, task.id, blocked)
-        add_link(decision, successor, blocked, "blocks")
+    draft_successor(decision, successor, _commented(task, command))
     if request.action == "recheck":
-        decision.emit(ev.Delegated(executor=task.executor or "", workdir=task.workdir), on=successor)
+        decision.emit(
+            ev.Delegated(executor=task.executor or "", workdir=task.workdir, branch=task.dispatch.branch), on=successor
+        )
         reported = ev.ReportSubmitted(report=command.report, pin=task.pin, author=task.reported_by, barred=task.barred)
         decision.emit(reported, on=successor)
+
+
+def _commented(task: Task, command: cmd.Resolve) -> str:
+    comment = command.request.comment
+    return command.task_text + (f"\n\n## The person's comment after {task.id}\n\n{comment}" if comment else "")

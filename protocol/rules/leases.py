@@ -9,6 +9,7 @@ from verdictd.protocol import commands as cmd
 from verdictd.protocol import events as ev
 from verdictd.protocol import limits
 from verdictd.protocol.identity import Actor, digest
+from verdictd.protocol.mandate import may_dispatch
 from verdictd.protocol.refusals import Refused
 from verdictd.protocol.rules.decision import Decision
 from verdictd.protocol.task import Lease, Status, Task
@@ -25,7 +26,10 @@ def take(decision: Decision, command: cmd.Take) -> None:
     is_retake = task.status is Status.DELEGATED
     if not is_retake:
         require_transition(task, ev.Delegated, "taken")
-    if not decision.actor.is_user:
+    if command.branch:
+        if not may_dispatch(task, decision.policy.policy.dispatch):
+            raise Refused("not_eligible", f"{task.id} is no longer autopilot's to take.")
+    elif not decision.actor.is_user:
         _check_mandate(task, decision.actor, command)
     if blockers := [wait.on_task_id for wait in task.waits if wait.kind == "blocks"]:
         raise Refused("blocked", f"{task.id} waits until {', '.join(blockers)} is accepted. Take another task.")

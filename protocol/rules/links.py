@@ -2,9 +2,20 @@
 
 from verdictd.protocol import commands as cmd
 from verdictd.protocol import events as ev
+from verdictd.protocol.autopilot import Landing
 from verdictd.protocol.refusals import Refused
 from verdictd.protocol.rules.decision import Decision
 from verdictd.protocol.task import Status, Task
+
+# Work that autopilot did is of use to the next task only once it is on the branch.
+_AFTER_LANDING: dict[Landing | None, ev.WaitState] = {
+    None: "clear",
+    "landed": "clear",
+    "owed": "waiting",
+    "stopped": "waiting",
+    "followed_up": "stuck",
+    "given_up": "stuck",
+}
 
 
 def link(decision: Decision, command: cmd.LinkTasks) -> None:
@@ -52,5 +63,5 @@ def _wait_state(awaited: Task, kind: ev.WaitKind) -> ev.WaitState:
     if kind == "continues":
         return "waiting" if awaited.awaits_answer else "clear"
     if awaited.status is Status.ACCEPTED:
-        return "clear"
+        return _AFTER_LANDING[awaited.dispatch.landing]
     return "stuck" if awaited.is_closed else "waiting"

@@ -27,8 +27,8 @@ def report(decision: Decision, command: cmd.Report) -> None:
             "busy", f"{task.id} changed while the work was being pinned. Read it with get_task, then report again."
         )
     dispute = (request.dispute or "").strip() or None
-    if pin and not dispute:
-        _require_change(task, pin)
+    if pin and not dispute and (refusal := unchanged(task, pin)):
+        raise refusal
     decision.emit(
         ev.ReportSubmitted(report=request.report, duration_minutes=request.duration_minutes, pin=pin, dispute=dispute)
     )
@@ -39,11 +39,12 @@ def report(decision: Decision, command: cmd.Report) -> None:
         decision.emit(ev.PersonNeeded(reason="no_reviewer", detail=detail))
 
 
-def _require_change(task: Task, pin: Pin) -> None:
+def unchanged(task: Task, pin: Pin) -> Refused | None:
+    """The refusal for work in which there is nothing new to review."""
     if not task.expects_change:
-        return
+        return None
     if pin.is_empty:
-        raise Refused(
+        return Refused(
             "empty_change",
             f"The work in {pin.workdir} equals the base {pin.base[:12]}. "
             "If it is elsewhere, pass `workdir` or `commit`; "
@@ -52,10 +53,11 @@ def _require_change(task: Task, pin: Pin) -> None:
         )
     # Under criteria that the person has changed since, the returned work may be right as it is.
     if task.pin and task.pin.tree == pin.tree and task.reviewed_criteria_version == task.criteria_version:
-        raise Refused(
+        return Refused(
             "empty_change",
             "This is the same work that was returned. Fix the findings, or pass `dispute` to say why they are wrong.",
         )
+    return None
 
 
 def give_up(decision: Decision, command: cmd.MarkFailed) -> None:

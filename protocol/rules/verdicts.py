@@ -1,7 +1,5 @@
 """Judging reported work: by the daemon's review, by an outside reviewer, or by the person."""
 
-from datetime import timedelta
-
 from verdictd.protocol import commands as cmd
 from verdictd.protocol import events as ev
 from verdictd.protocol import limits
@@ -9,10 +7,11 @@ from verdictd.protocol.identity import Actor
 from verdictd.protocol.judgement import Judged, Missed, Stopped, judge
 from verdictd.protocol.notes import acceptance_note
 from verdictd.protocol.refusals import Refused
+from verdictd.protocol.retries import Retries
 from verdictd.protocol.review import ReviewResult
 from verdictd.protocol.rules.decision import Decision, require_text
 from verdictd.protocol.rules.leases import has_held
-from verdictd.protocol.task import DONE_BY_USER, OwedReview, Task
+from verdictd.protocol.task import DONE_BY_USER, Task
 from verdictd.protocol.transitions import require_transition
 from verdictd.protocol.verdict import Verdict
 
@@ -44,20 +43,16 @@ def finish_review(decision: Decision, command: cmd.FinishReview) -> None:
             _enforce(decision, judgement)
 
 
-def _owed(decision: Decision, number: int) -> OwedReview | None:
+def _owed(decision: Decision, number: int) -> Retries | None:
     return decision.task.review if decision.task.review_number == number else None
 
 
-def _miss(decision: Decision, review: OwedReview, missed: Missed, command: cmd.FinishReview) -> None:
-    delay_s = command.retry_delay_s
-    if missed.is_outage:
-        is_over = (decision.now - (review.outage_since or decision.now)).total_seconds() >= limits.OUTAGE_S_MAX
-        delay_s = min(max(delay_s, 1) * 2 ** min(review.outages, 16), limits.OUTAGE_DELAY_S_MAX)
-    else:
-        is_over = review.no_verdicts + 1 >= limits.NO_VERDICTS_MAX
-    retry_at = None if is_over else decision.now + timedelta(seconds=delay_s)
+def _miss(decision: Decision, review: Retries, missed: Missed, command: cmd.FinishReview) -> None:
+    retry_at = review.next_try(
+        decision.now, command.retry_delay_s, is_outage=missed.is_outage, misses_max=limits.NO_VERDICTS_MAX
+    )
     decision.emit(ev.ReviewMissed(problem=missed.problem, is_outage=missed.is_outage, retry_at=retry_at))
-    if is_over:
+    if retry_at is None:
         detail = f"The review gave no verdict. {missed.problem}"
         decision.emit(ev.PersonNeeded(reason="no_verdict", detail=detail, gate=command.result.gate))
 

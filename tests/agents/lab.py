@@ -44,6 +44,8 @@ class Lab:
             self._keeper = subprocess.Popen(["unshare", "-rn", sys.executable, "-c", _KEEPER], stdin=theirs)
         listeners = socket.recv_fds(self._line, 1, 1)[1]
         assert listeners, "These tests need `unshare -rn` to work."
+        self.enter = [shutil.which("nsenter"), "-t", str(self._keeper.pid), "-U", "-n", "--preserve-credentials"]
+        """Runs the command that follows it in the namespace."""
         self.model = MockModel(socket.socket(fileno=listeners[0]))
         self.env = {
             "PATH": f"{self.bin}{os.pathsep}{path_without_agent_clis()}",
@@ -79,12 +81,10 @@ class Lab:
             (self.home / name).write_text(content if isinstance(content, str) else json.dumps(content))
 
     def _put_on_path(self, cli):
-        enter = [shutil.which("nsenter"), "-t", str(self._keeper.pid), "-U", "-n", "--preserve-credentials"]
         quiet = ["CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "OPENCODE_DISABLE_MODELS_FETCH=1"]
         node = f"PATH=$PATH:{shlex.quote(os.path.dirname(shutil.which('node')))}"
-        script = (
-            f'#!/bin/sh\nexport {node} {shlex.join(quiet)}\nexec {shlex.join([*enter, str(INSTALLED / cli)])} "$@"\n'
-        )
+        command = shlex.join([*self.enter, str(INSTALLED / cli)])
+        script = f'#!/bin/sh\nexport {node} {shlex.join(quiet)}\nexec {command} "$@"\n'
         (self.bin / cli).write_text(script)
         (self.bin / cli).chmod(0o755)
 

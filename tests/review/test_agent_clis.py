@@ -9,7 +9,6 @@ import pytest
 from verdictd.daemon.home import SetupError
 from verdictd.daemon.review.agents import AGENT_CLIS, pick_auto
 from verdictd.daemon.review.agents.base import Failure, Start
-from verdictd.protocol.verdict import SCHEMA
 
 
 @pytest.fixture
@@ -29,7 +28,7 @@ def home(tmp_path, monkeypatch):
 def launch(name, tmp_path):
     cli, own_home = AGENT_CLIS[name], tmp_path / "own"
     own_home.mkdir()
-    return cli.as_reviewer(Start(cli.program() or name, None, cli.environment(), own_home, ["tool"], 60, SCHEMA))
+    return cli.as_reviewer(Start(cli.program() or name, None, cli.environment(), own_home, 60), ["tool"])
 
 
 def test_auto_prefers_a_login_and_then_another_vendor(home):

@@ -6,6 +6,7 @@ from tests.support.project import refused
 from verdictd.protocol import commands as cmd
 from verdictd.protocol import events as ev
 from verdictd.protocol.apply import replay
+from verdictd.protocol.autopilot import ExecutorRun, LandingResult
 from verdictd.protocol.identity import REVIEW, TIMER
 from verdictd.protocol.policy import parse_policy
 from verdictd.protocol.rules import _RULES
@@ -41,6 +42,14 @@ TABLE = {
         TIMER,
         ["="] * 7,
     ),
+    cmd.DispatchTask: (lambda task: cmd.DispatchTask(ID), USER, ["=", HELD, BAD, "=", BAD, BAD, BAD]),
+    cmd.HoldTask: (lambda task: cmd.HoldTask("budget", "spent"), TIMER, ["="] * 7),
+    cmd.FinishRun: (
+        lambda task: cmd.FinishRun(ExecutorRun("answered", "Done.", pin=report_command(task).pin), 1, 0),
+        AUTHOR,
+        ["=", "REPORTED", "=", "=", "=", "=", "="],
+    ),
+    cmd.FinishLanding: (lambda task: cmd.FinishLanding(LandingResult(commit="c"), "app/a-2", ""), TIMER, ["="] * 7),
     cmd.RevokeLease: (lambda task: cmd.RevokeLease("author"), USER, ["="] * 7),
     cmd.StartReview: (lambda task: cmd.StartReview(task.review_number), REVIEW, ["="] * 7),
     cmd.FinishReview: (

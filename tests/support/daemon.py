@@ -13,6 +13,11 @@ SCRIPT_REVIEWER = """
 command = ["sh", "-c", 'exec sh "$SCRIPTS/${VERDICTD_TASK_ID%%/*}.sh"']
 env = ["SCRIPTS"]
 """
+# So does the `worker` executor: it runs the lines of its brief that start with "$ ", with the brief in $BRIEF.
+SCRIPT_EXECUTOR = """
+[agents.worker]
+command = ["bash", "-c", 'BRIEF=$(cat); eval "$(sed -n "s/^[$] //p" <<<"$BRIEF")"']
+"""
 
 
 def path_without_agent_clis():
@@ -25,7 +30,7 @@ class TestDaemon(ScratchDaemon):
 
     def __init__(self, *, top="", review="", tables="", env=None):
         """`top`, `review` and `tables` are lines for config.toml: at its top, in [review], and at its end."""
-        config = f"{top}\n[review]\nretry_delay_s = 0\n{review}\n{SCRIPT_REVIEWER}\n{tables}"
+        config = f"{top}\n[review]\nretry_delay_s = 0\n{review}\n{SCRIPT_REVIEWER}\n{SCRIPT_EXECUTOR}\n{tables}"
         super().__init__(config, {"PATH": path_without_agent_clis(), **(env or {})})
         self.scripts = self.folder / "scripts"
         self.scripts.mkdir()

@@ -1,15 +1,10 @@
-import itertools
-import re
-import unicodedata
 from pathlib import Path
 
 import click
 
 from verdictd.daemon.cli import inputs
 from verdictd.daemon.cli.desk import Desk, as_holder
-from verdictd.protocol.refusals import Refused
-
-_SLUG_CHARS_MAX = 28
+from verdictd.daemon.cli.naming import free_slug
 
 
 @click.command("add")
@@ -51,7 +46,7 @@ def command(
         project=project,
         title=title,
         task_text=(inputs.edited(text or "") if edit else text) or title,
-        slug=slug or _free_slug(desk, title),
+        slug=slug or free_slug(desk, title),
         checks=checks,
         ai_eligible=ai,
         priority=priority,
@@ -61,21 +56,3 @@ def command(
     name = desk.typed(task["task_id"])
     offer = (f"wait {name}", "wait for an agent's work") if ai else (f"amend {name} --ai", "offer it to agents")
     desk.tell(task, [offer] * (ai or desk.is_person) + [(f"claim {name}", "take it yourself")])
-
-
-def _free_slug(desk: Desk, title: str) -> str:
-    """Drafting again under a slug replaces that draft, which only --slug may ask for."""
-    words = re.findall("[a-z0-9]+", unicodedata.normalize("NFKD", title).encode("ascii", "ignore").decode().lower())
-    stem = "-".join(words)
-    if len(stem) > _SLUG_CHARS_MAX:
-        stem = stem[: _SLUG_CHARS_MAX + 1].rsplit("-", 1)[0]
-    stem = stem or "task"
-    slugs = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
-    return next(slug for slug in slugs if not _is_taken(desk, slug))
-
-
-def _is_taken(desk: Desk, slug: str) -> bool:
-    try:
-        return bool(desk.find(slug))
-    except Refused as refusal:
-        return refusal.code != "not_found"

@@ -3,6 +3,7 @@ from itertools import islice
 import click
 
 from verdictd.daemon.cli import screen
+from verdictd.daemon.cli.autopilot import print_dispatch
 from verdictd.daemon.cli.desk import Desk, all_option, at_desk
 from verdictd.daemon.cli.screen import Span, say
 from verdictd.daemon.cli.wording import Json, age, counted, task_table
@@ -49,10 +50,15 @@ def command(desk: Desk, everywhere: bool) -> None:
         "drafts": tasks("DRAFT"),
     }
     drift = _drift(desk, project) if project else None
-    if desk.gave_json({"project": project, "counts": counts, **lists, "work_tree": drift}):
+    autopilot = desk.call("dispatch_status", project=project)["items"]
+    if desk.gave_json({"project": project, "counts": counts, **lists, "autopilot": autopilot, "work_tree": drift}):
         return
     screen.prose(_summary(counts), indent=0, lead=Span(f"{project or 'All projects'}  ", "strong"))
     _print_tasks(desk, lists)
+    if autopilot:
+        screen.heading("Autopilot")
+    for status in autopilot:
+        print_dispatch(status, project)
     if drift:
         screen.heading("Work tree")
         _print_drift(desk, drift)

@@ -1,12 +1,9 @@
 """What the person, or a reviewer that they set up, decides."""
 
-from itertools import count
-
 from verdictd.actors.ledger import Outcome
 from verdictd.daemon.mcp.tool import JUDGES, PERSON_ONLY, Call, writes
 from verdictd.protocol import commands as cmd
 from verdictd.protocol.events import ReportSubmitted
-from verdictd.protocol.ids import successor_id
 
 
 @writes(shown_to=JUDGES)
@@ -32,8 +29,7 @@ async def resolve_task(call: Call, request: cmd.ResolveTask) -> Outcome:
     """Answer a task that stopped. `continue` drafts a successor with your comment, `recheck` also reports the same work
     on it, and `dismiss` ends the matter. The result names the `successor`."""
     journal, task = call.app.journal, call.task(request.task_id)
-    candidates = (successor_id(task.id, attempt) for attempt in count(2))
-    successor = next(task_id for task_id in candidates if journal.task(task_id) is None)
+    successor = call.app.ledger.free_successor_id(task.id)
     reported = journal.latest(task.id, ReportSubmitted)
     return await call.ask(
         task.id, cmd.Resolve(request, successor, journal.task_text(task.id), reported.report if reported else "")

@@ -47,17 +47,19 @@ def _answer_with_scope(call: Call, outcome: Outcome) -> dict[str, Any]:
 
 @writes(answer=_answer_with_scope, shown_to=PERSON_ONLY)
 async def set_policy(call: Call, request: SetPolicy) -> Outcome:
-    """Replace a project's whole policy, or without `project`, the default one. A `preset` keeps the `review` table
-    that is in force, and the keys of `policy` are then laid over it."""
+    """Replace a project's whole policy, or without `project`, the default one. A `preset` keeps the `review` and
+    `dispatch` tables in force, and the keys of `policy` are then laid over it."""
     require_person(call.caller.actor, "set a policy")
     async with call.app.ledger.registry_turn() as registry:
         project = None if request.project is None else registry.project(request.project).name
         if request.preset:
-            policy = from_preset(request.preset, registry.policy(project).policy.review, request.policy or {})
+            policy = from_preset(request.preset, registry.policy(project).policy, request.policy or {})
         elif request.policy is not None:
             policy = parse_policy(request.policy)
         else:
             raise Refused("invalid_argument", "Pass `policy`, `preset` or both. get_policy shows every key.")
+        if policy.dispatch.executor and project is None:
+            raise Refused("invalid_argument", "Autopilot is turned on for one project at a time. Name the `project`.")
         if wire_size(policy) > _POLICY_BYTES_MAX:
             raise Refused("too_large", f"A policy is at most {_POLICY_BYTES_MAX} bytes. Move commands into scripts.")
         return await call.app.ledger.record(PolicySet(policy=policy, project=project), call.origin, project=project)

@@ -58,9 +58,7 @@ class Start:
     env: Mapping[str, str]
     own_home: Path
     """Empty. It stands in for the person's, whose instructions, hooks and servers must not load."""
-    tool_command: Sequence[str]
     timeout_s: float
-    answer_schema: Json
 
     @property
     def timeout_ms(self) -> int:
@@ -116,8 +114,26 @@ class AgentCli(ABC):
     def _has_login(self, env: Mapping[str, str]) -> bool: ...
 
     @abstractmethod
-    def as_reviewer(self, start: Start) -> Launch:
+    def as_reviewer(self, start: Start, tool_command: Sequence[str]) -> Launch:
         """With the person's login and model, our tool, and nothing else. Raises `SetupError`."""
+
+    @abstractmethod
+    def as_executor(self, start: Start) -> Launch:
+        """With the person's login and model, and its own tools, which ask nobody, since it runs in our sandbox.
+
+        All that it keeps goes into `own_home`, where a link stands for each login file. Raises `SetupError`.
+        """
+
+    def is_refresh(self, before: bytes, after: bytes) -> bool:
+        """Whether a login file that an executor has rewritten is fit to keep."""
+        return bool(json_object(after)) or not json_object(before)
+
+    def explain(self, failure: Failure) -> str:
+        return {
+            "login": f"its login is missing or refused. {self.login_advice} It said: {failure.message}",
+            "outage": f"its model is unavailable or rate-limited: {failure.message}",
+            "error": failure.message,
+        }[failure.kind]
 
     @abstractmethod
     def read_answer(self, records: Iterable[Json]) -> str | Failure | None:
@@ -133,6 +149,14 @@ class AgentCli(ABC):
         if exit_code == 0:
             return Failure("error", "it ended without an answer")
         return failure(f"it exited with {exit_code}. {errors.strip()[-900:]}")
+
+
+def json_object(content: bytes) -> Json:
+    """Empty unless it is one."""
+    try:
+        return table_at(json.loads(content))
+    except (ValueError, RecursionError):
+        return {}
 
 
 def read_settings(path: Path) -> Json:

@@ -1,7 +1,7 @@
-"""Claude Code. Its flags keep out all that is in the person's home, so it runs there and finds its login."""
+"""Claude Code. Its flags keep out all that is in the person's home, so a reviewer runs there and finds its login."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from verdictd.daemon.agent_folders import claude_home
@@ -13,10 +13,13 @@ from verdictd.daemon.review.agents.base import (
     Launch,
     Start,
     failure,
+    link_login,
     read_settings,
 )
 from verdictd.daemon.usage.records import Json, table_at, text_at
+from verdictd.protocol.verdict import SCHEMA
 
+_EXECUTOR_TOOLS = "Bash,Read,Edit,Write,NotebookEdit,Glob,Grep,WebFetch,WebSearch"
 _CLOUDS = ("CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY")
 _CREDENTIALS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN", *_CLOUDS)
 
@@ -47,19 +50,30 @@ class Claude(AgentCli):
         state = read_settings(Path(env.get("CLAUDE_CONFIG_DIR") or Path.home(), ".claude.json"))
         return bool(state.get("oauthAccount") or state.get("primaryApiKey"))
 
-    def as_reviewer(self, start: Start) -> Launch:
-        server = {"command": start.tool_command[0], "args": start.tool_command[1:], "timeout": start.timeout_ms}
+    def as_reviewer(self, start: Start, tool_command: Sequence[str]) -> Launch:
+        server = {"command": tool_command[0], "args": tool_command[1:], "timeout": start.timeout_ms}
+        options = [
+            *("--json-schema", json.dumps(SCHEMA), "--setting-sources", "", "--disable-slash-commands"),
+            *("--mcp-config", start.write("mcp.json", {"mcpServers": {TOOL_SERVER: server}})),
+            *("--tools", "", "--allowedTools", f"mcp__{TOOL_SERVER}__{TOOL}"),
+        ]
+        switches = {f"CLAUDE_CODE_DISABLE_{each}": "1" for each in ("AUTO_MEMORY", "ATTACHMENTS", "GIT_INSTRUCTIONS")}
+        return self._launch(start, options, switches)
+
+    def as_executor(self, start: Start) -> Launch:
+        link_login(claude_home() / ".credentials.json", start.own_home)
+        options = ["--setting-sources", "project", "--allowedTools", _EXECUTOR_TOOLS]
+        return self._launch(start, options, {"CLAUDE_CONFIG_DIR": str(start.own_home)})
+
+    def _launch(self, start: Start, options: Sequence[str], env: Mapping[str, str]) -> Launch:
         model = start.model or start.env.get("ANTHROPIC_MODEL") or text_at(self._settings(), "model")
         argv = [
             *(start.program, "-p", "--output-format", "stream-json", "--verbose", "--no-session-persistence"),
-            *("--json-schema", json.dumps(start.answer_schema), "--setting-sources", "", "--disable-slash-commands"),
-            *("--strict-mcp-config", "--mcp-config", start.write("mcp.json", {"mcpServers": {TOOL_SERVER: server}})),
-            *("--tools", "", "--allowedTools", f"mcp__{TOOL_SERVER}__{TOOL}", "--permission-mode", "dontAsk"),
+            *(*options, "--strict-mcp-config", "--permission-mode", "dontAsk"),
             *([f"--model={model}"] if model else []),
         ]
-        switches = {f"CLAUDE_CODE_DISABLE_{each}": "1" for each in ("AUTO_MEMORY", "ATTACHMENTS", "GIT_INSTRUCTIONS")}
         # Its own retries take minutes, and the daemon waits out an outage without holding a place in the queue.
-        return Launch(argv, {"CLAUDE_CODE_MAX_RETRIES": "3", **start.env, **switches, "DISABLE_AUTOUPDATER": "1"})
+        return Launch(argv, {"CLAUDE_CODE_MAX_RETRIES": "3", **start.env, **env, "DISABLE_AUTOUPDATER": "1"})
 
     def read_answer(self, records: Iterable[Json]) -> str | Failure | None:
         answer: str | Failure | None = None

@@ -4,7 +4,7 @@ import json
 import os
 import re
 import subprocess
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from verdictd.daemon.agent_folders import codex_home
 from verdictd.daemon.home import SetupError
@@ -19,6 +19,7 @@ from verdictd.daemon.review.agents.base import (
     read_settings,
 )
 from verdictd.daemon.usage.records import Json, at, table_at, text_at
+from verdictd.protocol.verdict import SCHEMA
 
 _CATALOG_TIMEOUT_S = 60
 _LOGIN_SETTINGS = (
@@ -64,25 +65,36 @@ class Codex(AgentCli):
         has_own_provider = self._settings().get("model_provider", "openai") != "openai"
         return bool(env.get("CODEX_API_KEY")) or (codex_home() / "auth.json").exists() or has_own_provider
 
-    def as_reviewer(self, start: Start) -> Launch:
-        settings = self._settings() | ({"model": start.model} if start.model else {})
-        key = text_at(settings, "model_providers", text_at(settings, "model_provider"), "env_key")
-        env = {**start.env, "HOME": str(start.own_home), "CODEX_HOME": str(start.own_home)}
-        env |= {key: os.environ[key]} if key in os.environ else {}
+    def as_reviewer(self, start: Start, tool_command: Sequence[str]) -> Launch:
         server = {
-            "command": start.tool_command[0],
-            "args": start.tool_command[1:],
+            "command": tool_command[0],
+            "args": tool_command[1:],
             "required": True,
             "default_tools_approval_mode": "approve",
             "tool_timeout_sec": start.timeout_s,
         }
-        catalog = start.write("models.json", _catalog(start, env))
-        settings |= _ISOLATION | {"mcp_servers": {TOOL_SERVER: server}, "model_catalog_json": catalog}
-        start.write("config.toml", "\n".join(_assignments(settings)))
+        catalog = start.write("models.json", _catalog(start, self._own_environment(start)))
+        settings = _ISOLATION | {"mcp_servers": {TOOL_SERVER: server}, "model_catalog_json": catalog}
+        return self._launch(start, settings, ["--output-schema", start.write("schema.json", SCHEMA)])
+
+    def as_executor(self, start: Start) -> Launch:
+        features = dict.fromkeys(("daemon_auto_start", "unbounded_connection_retries"), False)
+        return self._launch(
+            start, {"approval_policy": "never", "sandbox_mode": "danger-full-access", "features": features}, []
+        )
+
+    def _own_environment(self, start: Start) -> dict[str, str]:
+        settings = self._settings()
+        key = text_at(settings, "model_providers", text_at(settings, "model_provider"), "env_key")
+        env = {**start.env, "HOME": str(start.own_home), "CODEX_HOME": str(start.own_home)}
+        return env | ({key: os.environ[key]} if key in os.environ else {})
+
+    def _launch(self, start: Start, settings: Mapping[str, object], options: Sequence[str]) -> Launch:
+        model = {"model": start.model} if start.model else {}
+        start.write("config.toml", "\n".join(_assignments({**self._settings(), **model, **settings})))
         link_login(codex_home() / "auth.json", start.own_home)
         flags = ("--json", "--ephemeral", "--skip-git-repo-check", "--ignore-rules")
-        schema = start.write("schema.json", start.answer_schema)
-        return Launch([start.program, "exec", *flags, "--output-schema", schema, "-"], env)
+        return Launch([start.program, "exec", *flags, *options, "-"], self._own_environment(start))
 
     def read_answer(self, records: Iterable[Json]) -> str | Failure | None:
         answer: str | Failure | None = None

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from verdictd.daemon.agent_folders import gemini_home
 from verdictd.daemon.review.agents.base import (
@@ -60,11 +60,17 @@ class Gemini(AgentCli):
     def _has_login(self, env: Mapping[str, str]) -> bool:
         return bool(self._login_method(env) or env.get("GOOGLE_GENAI_USE_VERTEXAI"))
 
-    def as_reviewer(self, start: Start) -> Launch:
-        server = {"command": start.tool_command[0], "args": start.tool_command[1:], "timeout": start.timeout_ms}
+    def as_reviewer(self, start: Start, tool_command: Sequence[str]) -> Launch:
+        server = {"command": tool_command[0], "args": tool_command[1:], "timeout": start.timeout_ms}
+        options = ["--allowed-mcp-server-names", TOOL_SERVER, "--policy", start.write("policy.toml", _POLICY)]
+        return self._launch(start, {"mcpServers": {TOOL_SERVER: server | {"trust": True}}}, options)
+
+    def as_executor(self, start: Start) -> Launch:
+        return self._launch(start, {}, ["--approval-mode", "yolo"])
+
+    def _launch(self, start: Start, servers: Json, options: Sequence[str]) -> Launch:
         method = self._login_method(start.env)
-        settings = {
-            "mcpServers": {TOOL_SERVER: server | {"trust": True}},
+        settings = servers | {
             "skills": {"enabled": False},
             "hooksConfig": {"enabled": False},
             "experimental": {"enableAgents": False},
@@ -76,8 +82,7 @@ class Gemini(AgentCli):
             link_login(gemini_home() / name, start.own_home / ".gemini")
         model = start.model or start.env.get("GEMINI_MODEL") or text_at(self._settings(), "model", "name")
         argv = [
-            *(start.program, "-o", "stream-json", "--skip-trust", "-e", "none"),
-            *("--allowed-mcp-server-names", TOOL_SERVER, "--policy", start.write("policy.toml", _POLICY)),
+            *(start.program, "-o", "stream-json", "--skip-trust", "-e", "none", *options),
             *([f"--model={model}"] if model else []),
         ]
         return Launch(argv, {**start.env, "GEMINI_CLI_HOME": str(start.own_home), "NO_BROWSER": "true"})

@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from verdictd.daemon.agent_folders import opencode_config, opencode_data, opencode_state
@@ -16,6 +16,8 @@ from verdictd.daemon.review.agents.base import (
     Launch,
     Start,
     failure,
+    json_object,
+    link_login,
     read_settings,
 )
 from verdictd.daemon.usage.records import Json, at, text_at
@@ -41,32 +43,40 @@ class OpenCode(AgentCli):
         stored = read_settings(opencode_data() / "auth.json")
         return bool(stored or self._settings().get("provider") or env.get("OPENCODE_API_KEY"))
 
-    def as_reviewer(self, start: Start) -> Launch:
+    def as_reviewer(self, start: Start, tool_command: Sequence[str]) -> Launch:
+        server = {"type": "local", "command": tool_command, "timeout": start.timeout_ms}
+        tools = {"permission": {"*": "deny", f"{TOOL_SERVER}_{TOOL}": "allow"}, "mcp": {TOOL_SERVER: server}}
+        switches = {f"OPENCODE_DISABLE_{each}": "1" for each in ("PROJECT_CONFIG", "CLAUDE_CODE", "EXTERNAL_SKILLS")}
+        return self._launch(start, tools, switches | {"XDG_DATA_HOME": str(opencode_data().parent)})
+
+    def as_executor(self, start: Start) -> Launch:
+        link_login(opencode_data() / "auth.json", start.own_home / "opencode")
+        folders = dict.fromkeys(("XDG_DATA_HOME", "XDG_CONFIG_HOME"), str(start.own_home))
+        return self._launch(start, {"permission": {"*": "allow", "question": "deny"}}, folders)
+
+    def is_refresh(self, before: bytes, after: bytes) -> bool:
+        """A login of another type can name a server from which OpenCode then loads settings."""
+        old, new = ({name: at(logins, name, "type") for name in logins} for logins in map(json_object, (before, after)))
+        return old == new
+
+    def _launch(self, start: Start, tools: Json, own_env: Mapping[str, str]) -> Launch:
         settings = self._settings()
         model = start.model or text_at(settings, "model") or _last_used_model()
         if not model:
             # Left to choose, it may send the code to a free hosted model that the person has never used.
             raise SetupError('OpenCode has no model. Use it once, or set `model = "provider/model"` in config.toml.')
-        settings |= {
-            "model": model,
-            "permission": {"*": "deny", f"{TOOL_SERVER}_{TOOL}": "allow"},
-            "mcp": {TOOL_SERVER: {"type": "local", "command": start.tool_command, "timeout": start.timeout_ms}},
-            "share": "disabled",
-            "snapshot": False,
-            "autoupdate": False,
-        }
+        settings |= tools | {"model": model, "share": "disabled", "snapshot": False, "autoupdate": False}
         # Its settings can refer to a key by a variable, or by a path from the person's own folders.
         content = _FILE.sub(lambda path: str(opencode_config() / Path(path[0]).expanduser()), json.dumps(settings))
         env = {
             **start.env,
             **{name: os.environ[name] for name in _VARIABLE.findall(content) if name in os.environ},
-            **{f"OPENCODE_DISABLE_{each}": "1" for each in ("PROJECT_CONFIG", "CLAUDE_CODE", "EXTERNAL_SKILLS")},
+            **own_env,
             "HOME": str(start.own_home),
-            "XDG_DATA_HOME": str(opencode_data().parent),
             "OPENCODE_DB": ":memory:",
             "OPENCODE_CONFIG_CONTENT": content,
         }
-        return Launch([start.program, "run", "--format", "json", "--pure", "--title", "review"], env)
+        return Launch([start.program, "run", "--format", "json", "--pure", "--title", "verdictd"], env)
 
     def read_answer(self, records: Iterable[Json]) -> str | Failure | None:
         answer: str | Failure | None = None

@@ -1,0 +1,1 @@
+"""Autopilot on this machine: workspaces, executors, and the branch on which accepted work lands."""

@@ -1,0 +1,133 @@
+"""Running an executor in its workspace: confined, with the network, and with nothing of the person's but its login."""
+
+import os
+import shutil
+import tempfile
+import time
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import msgspec
+from anyio import to_thread
+
+from verdictd.actors.ports import CannotDispatch
+from verdictd.daemon.autopilot.logins import Logins
+from verdictd.daemon.autopilot.workspace import Workspace
+from verdictd.daemon.config import AgentConfig, Config
+from verdictd.daemon.home import SetupError
+from verdictd.daemon.review.agents import AGENT_CLIS, pick_auto
+from verdictd.daemon.review.agents.base import AgentCli, Failure, Launch, Start
+from verdictd.daemon.review.agents.transcript import read_transcript, run_into
+from verdictd.daemon.review.checkout import Run
+from verdictd.daemon.review.leftovers import remove_tree
+from verdictd.daemon.review.process import TEMPORARY_FAILURE, Child, Tail, clean_environment, run_child
+from verdictd.protocol.autopilot import Ending, ExecutorRun
+from verdictd.protocol.limits import TEXT_BYTES_MAX
+
+_ERRORS_KEPT_BYTES = 2000
+_ENDINGS: dict[str, Ending] = {"login": "cannot_start", "outage": "outage", "error": "crashed"}
+
+
+@dataclass(frozen=True)
+class Executor:
+    name: str
+    program: str
+    agent: AgentConfig
+    cli: AgentCli | None
+
+    @property
+    def label(self) -> str:
+        """It names the CLI too, from which `auto` tells which vendor to avoid for the review."""
+        return f"{self.name} ({self.cli.name})" if self.cli and self.cli.name != self.name else self.name
+
+
+def choose_executor(config: Config, name: str) -> Executor:
+    if name == "auto":
+        if (picked := pick_auto()) is None:
+            raise CannotDispatch(f"The daemon's PATH has no agent CLI. Install one of {', '.join(AGENT_CLIS)}.")
+        name = picked.name
+    if name not in config.agents and name not in AGENT_CLIS:
+        known = ", ".join(dict.fromkeys(["auto", *AGENT_CLIS, *config.agents]))
+        raise CannotDispatch(f"No executor is called {name!r}, and config.toml has no such entry. There are: {known}.")
+    agent = config.agents.get(name) or msgspec.convert({"kind": name}, AgentConfig)
+    wanted = agent.kind or agent.command[0]
+    if (program := shutil.which(wanted)) is None:
+        raise CannotDispatch(f"The executor {name!r} needs `{wanted}`, which is not on the daemon's PATH.")
+    return Executor(name, program, agent, AGENT_CLIS.get(agent.kind or ""))
+
+
+async def run_executor(
+    executor: Executor, run: Run, workspace: Workspace, brief: str, seconds_max: float
+) -> ExecutorRun:
+    # Beside the executor's own folder, where it can have left no link.
+    folder = Path(tempfile.mkdtemp(dir=workspace.folder, prefix="run-"))
+    own_home, errors, began = folder / "home", Tail(_ERRORS_KEPT_BYTES), time.monotonic()
+    own_home.mkdir()
+    run.log.write(f"\n$ {executor.name}  # executor\n".encode())
+    try:
+        launch = await to_thread.run_sync(_launch, executor, own_home, seconds_max)
+        with Logins(executor.cli, own_home) as logins:
+            child = workspace.checkout.child(
+                launch.argv,
+                {**launch.env, **workspace.checkout.environment(network=True)},
+                network=True,
+                readable=[workspace.objects, *_installation(executor)],
+                writable=[own_home, *logins.files],
+            )
+            child = replace(child, stdin=brief.encode(), timeout_s=seconds_max)
+            if executor.cli:
+                exit_code, result = await _run_cli(executor, executor.cli, child, folder / "printed", errors)
+            else:
+                exit_code, result = await _run_command(child, errors)
+    except (SetupError, OSError) as error:
+        raise CannotDispatch(f"The executor {executor.name!r} cannot start. {error}") from None
+    finally:
+        remove_tree(folder)
+    run.log.write(f"{errors.text}{result.text}\n".encode(errors="replace"))
+    seconds = time.monotonic() - began
+    if exit_code is None and result.ending not in ("answered", "outage"):
+        return ExecutorRun(
+            "timed_out",
+            f"It was ended after {seconds_max / 60:.3g} minutes.",
+            max(seconds, seconds_max * 1.001),
+            result.usage,
+        )
+    return msgspec.structs.replace(result, seconds=seconds)
+
+
+def _launch(executor: Executor, own_home: Path, seconds_max: float) -> Launch:
+    agent = executor.agent
+    if executor.cli is None:
+        return Launch([executor.program, *agent.command[1:]], clean_environment(agent.env))
+    env = executor.cli.environment(agent.env)
+    return executor.cli.as_executor(Start(executor.program, agent.model, env, own_home, timeout_s=seconds_max))
+
+
+def _installation(executor: Executor) -> list[Path]:
+    """The program with the packages that it loads, and the files that a command names, such as its script."""
+    program = Path(executor.program)
+    real = program.resolve()
+    packages = [folder for folder in real.parents if folder.name == "node_modules"][-1:]
+    named = [path for path in map(Path, executor.agent.command[1:]) if path.is_absolute() and os.path.isfile(path)]
+    return [*(packages or [real]), *named] + ([] if program.is_symlink() else [program])
+
+
+async def _run_command(child: Child, errors: Tail) -> tuple[int | None, ExecutorRun]:
+    output = Tail(TEXT_BYTES_MAX // 4)
+    exit_code = await run_child(child, output.write, errors.write)
+    if exit_code == 0:
+        return exit_code, ExecutorRun("answered", output.text.strip() or "It printed no report.")
+    problem = f"It exited with {exit_code}. {errors.text.strip()}".strip()
+    return exit_code, ExecutorRun("outage" if exit_code == TEMPORARY_FAILURE else "crashed", problem)
+
+
+async def _run_cli(
+    executor: Executor, cli: AgentCli, child: Child, printed: Path, errors: Tail
+) -> tuple[int | None, ExecutorRun]:
+    exit_code = await run_into(printed, child, errors)
+    answer, usage = await to_thread.run_sync(
+        read_transcript, cli, printed, exit_code, errors.text, executor.agent.model
+    )
+    if isinstance(answer, Failure):
+        return exit_code, ExecutorRun(_ENDINGS[answer.kind], f"{executor.name}: {cli.explain(answer)}", usage=usage)
+    return exit_code, ExecutorRun("answered", answer[: TEXT_BYTES_MAX // 4], usage=usage)

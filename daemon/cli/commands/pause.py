@@ -1,0 +1,19 @@
+import click
+
+from verdictd.daemon.cli.autopilot import switch
+from verdictd.daemon.cli.desk import Desk, all_option, at_desk
+
+
+@click.command("pause")
+@all_option
+@at_desk
+def command(desk: Desk, everywhere: bool) -> None:
+    """Have autopilot start no more executors.
+
+    Those that are running finish, and their work is reviewed and lands. `verdictd release TASK` ends one now.
+
+    \b
+      verdictd pause
+      verdictd pause --all
+    """
+    switch(desk, "pause_dispatch", everywhere)

@@ -1,0 +1,18 @@
+import click
+
+from verdictd.daemon.cli.autopilot import switch
+from verdictd.daemon.cli.desk import Desk, all_option, at_desk
+
+
+@click.command("resume")
+@all_option
+@at_desk
+def command(desk: Desk, everywhere: bool) -> None:
+    """Have autopilot go on after a pause.
+
+    If it paused because the day's budget was spent, that budget is granted again.
+
+    \b
+      verdictd resume
+    """
+    switch(desk, "resume_dispatch", everywhere)

@@ -1,0 +1,78 @@
+import sys
+from contextlib import suppress
+
+import click
+
+from verdictd.daemon.cli import inputs, screen
+from verdictd.daemon.cli.desk import Desk, at_desk, task_names
+from verdictd.daemon.cli.following import Log
+from verdictd.daemon.cli.naming import free_slug
+from verdictd.daemon.cli.screen import Span, say
+from verdictd.daemon.cli.session import connect
+from verdictd.daemon.cli.waiting import exit_with_outcome
+from verdictd.daemon.cli.wording import Json
+from verdictd.protocol.refusals import Refused
+
+_TITLE_CHARS_MAX = 100
+_INTERRUPTED = 130
+
+
+@click.command("run")
+@click.argument("text", required=False)
+@inputs.check_option
+@click.option("--executor", metavar="NAME", help="Default: the policy's, else the first agent CLI that is installed.")
+@click.option("-t", "--task", metavar="TASK", shell_complete=task_names, help="Do this task, in place of a new one.")
+@at_desk
+def command(desk: Desk, text: str | None, checks: tuple[str, ...], executor: str | None, task: str | None) -> None:
+    """Have an executor do one task now, and watch.
+
+    TEXT says what must become true. The work is done in a folder of its own, reviewed, and if accepted put on
+    autopilot's branch. It spends the executor's and the reviewer's tokens. Ctrl-C closes the task as failed.
+    The exit code is that of `verdictd wait`, and 0 only once the work has landed.
+
+    \b
+      verdictd run "An expired token gives 401, not 500" -c "pytest tests/test_auth.py"
+      verdictd run --task fix-login --executor codex
+    """
+    if bool(text and text.strip()) == bool(task) or (task and checks):
+        raise click.UsageError("Pass TEXT, with any --check, or else --task.")
+    desk.require_person("start an executor")
+    task_id = desk.find(task) if task else _draft(desk, text or "", checks)
+    log = Log(desk, {"task_id": task_id}, back=0)
+    try:
+        desk.call("dispatch_task", task_id=task_id, executor=executor)
+        while not _is_over(state := desk.call("wait_for_task", task_id=task_id, timeout_s=0)):
+            if state["status"] == "ACCEPTED" and state.get("successor"):
+                log.catch_up()
+                task_id = state["successor"]
+                log = Log(desk, {"task_id": task_id}, back=0)
+            else:
+                log.wait_and_print()
+    except KeyboardInterrupt:
+        _give_up(task_id)
+        sys.exit(_INTERRUPTED)
+    log.catch_up()
+    if (landing := state.get("landing", {})).get("state") == "landed" and not desk.as_json:
+        say()
+        screen.prose(f"It is on {landing['branch']}: `git show {landing['commit'][:12]}`", "good", indent=0)
+    exit_with_outcome(desk, state)
+
+
+def _draft(desk: Desk, text: str, checks: tuple[str, ...]) -> str:
+    title = text.strip().splitlines()[0][:_TITLE_CHARS_MAX]
+    fields = {"title": title, "task_text": text, "slug": free_slug(desk, title), "checks": checks}
+    return str(desk.call("draft_task", project=desk.required_project(), **fields)["task_id"])
+
+
+def _is_over(task: Json) -> bool:
+    is_landing = task.get("landing", {}).get("state") in ("owed", "followed_up")
+    return bool(task["needs_user"]) or (task["status"] in ("ACCEPTED", "FAILED", "DROPPED") and not is_landing)
+
+
+def _give_up(task_id: str) -> None:
+    # The first connection may be in the middle of a call.
+    with connect() as client:
+        for tool in ("drop_task", "mark_failed"):
+            with suppress(Refused):
+                client.call(tool, task_id=task_id, reason="The person interrupted `verdictd run`.")
+                say(Span(f"\n{task_id} is closed.", "warning"), err=True)

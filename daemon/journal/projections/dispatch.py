@@ -1,0 +1,95 @@
+"""The tasks that autopilot has something to do with, and what its executors have spent."""
+
+import sqlite3
+from collections.abc import Sequence
+from datetime import datetime
+
+from verdictd.daemon.journal.rows import decode_task, to_time
+from verdictd.protocol.autopilot import Spend
+from verdictd.protocol.events import ExecutorRan, Record
+from verdictd.protocol.mandate import awaits_executor
+from verdictd.protocol.task import NOT_DISPATCHED, Task
+
+TABLES = {
+    "dispatch": [
+        """CREATE TABLE dispatch (
+            task_id TEXT PRIMARY KEY, project TEXT NOT NULL, need TEXT NOT NULL, rank TEXT NOT NULL,
+            not_before TEXT NOT NULL) WITHOUT ROWID""",
+        "CREATE INDEX dispatch_in_order ON dispatch (need, project, rank)",
+        "CREATE INDEX dispatch_by_time ON dispatch (not_before) WHERE not_before != ''",
+    ],
+    "executor_runs": [
+        """CREATE TABLE executor_runs (
+            seq INTEGER PRIMARY KEY, project TEXT NOT NULL, at TEXT NOT NULL,
+            runs INTEGER NOT NULL, minutes REAL NOT NULL, tokens INTEGER NOT NULL, usd REAL NOT NULL)""",
+        "CREATE INDEX executor_runs_by_time ON executor_runs (project, at)",
+    ],
+}
+
+
+def project(db: sqlite3.Connection, records: Sequence[Record], tasks: Sequence[Task]) -> None:
+    for task in tasks:
+        if need := _need(task):
+            row = [task.id, task.project, need, _rank(task), _not_before(task)]
+            db.execute("INSERT OR REPLACE INTO dispatch VALUES (?, ?, ?, ?, ?)", row)
+        elif task.ai_eligible or task.is_amended or task.criteria_version > 1 or task.dispatch != NOT_DISPATCHED:
+            db.execute("DELETE FROM dispatch WHERE task_id = ?", [task.id])
+    for record in records:
+        if isinstance(record.event, ExecutorRan):
+            spent = record.event.spent
+            run = [record.seq, record.project, to_time(record.at), spent.runs, spent.minutes, spent.tokens, spent.usd]
+            db.execute("INSERT INTO executor_runs VALUES (?, ?, ?, ?, ?, ?, ?)", run)
+
+
+def _need(task: Task) -> str | None:
+    if task.dispatch.landing == "owed":
+        return "landing"
+    if task.lease:
+        return "running" if task.dispatch.branch else None
+    if not awaits_executor(task):
+        return None
+    if task.dispatch.requested_executor:
+        return None if task.inbox and task.inbox.reason == "cannot_dispatch" else "requested"
+    return "offered" if task.is_offered_by_person else "offered by an agent"
+
+
+def _rank(task: Task) -> str:
+    if task.is_closed:
+        return to_time(task.updated_at)
+    # The task that carries a pause's entry in the inbox goes first, which ends that entry.
+    carries_pause = task.inbox is not None and task.inbox.reason != "abandoned"
+    return f"{not carries_pause:d} {task.priority} {to_time(task.created_at)}"
+
+
+def _not_before(task: Task) -> str:
+    """Returned work of someone else's is left to its author for a while."""
+    moment = task.dispatch.retries.not_before if task.dispatch.branch else task.reserved_until
+    return to_time(moment) if moment else ""
+
+
+def with_need(
+    db: sqlite3.Connection, needs: Sequence[str], project: str | None, now: datetime | None = None, limit: int = -1
+) -> list[Task]:
+    """Best first. With `now`, only those that are due."""
+    of_project = "AND project = :project" if project else ""
+    query = f"""SELECT rank, state FROM (
+                    SELECT task_id, rank FROM dispatch INDEXED BY dispatch_in_order
+                    WHERE need = :need {of_project} AND not_before <= :now ORDER BY rank LIMIT :limit
+                ) JOIN tasks ON id = task_id"""
+    parameters = {"project": project, "now": to_time(now) if now else "9999", "limit": limit}
+    rows = sorted(row for need in needs for row in db.execute(query, parameters | {"need": need}).fetchall())
+    return [decode_task(state) for _, state in rows]
+
+
+def next_due(db: sqlite3.Connection, now: datetime) -> datetime | None:
+    query = "SELECT min(not_before) FROM dispatch WHERE not_before != '' AND not_before > ?"
+    [(moment,)] = db.execute(query, [to_time(now)]).fetchall()
+    return datetime.fromisoformat(moment) if moment else None
+
+
+def spent(db: sqlite3.Connection, project: str, since: datetime) -> Spend:
+    query = (
+        "SELECT total(runs), total(minutes), total(tokens), total(usd) FROM executor_runs WHERE project = ? AND at >= ?"
+    )
+    [(runs, minutes, tokens, usd)] = db.execute(query, [project, to_time(since)]).fetchall()
+    return Spend(int(runs), minutes, int(tokens), usd)

@@ -1,0 +1,80 @@
+"""The person's hand on autopilot."""
+
+from typing import Any
+
+from verdictd.actors.ledger import Outcome
+from verdictd.daemon.app import App
+from verdictd.daemon.duties.autopilot import dispatcher_of
+from verdictd.daemon.mcp.replies import BODY_BYTES_MAX, leading
+from verdictd.daemon.mcp.tool import PERSON_ONLY, UNLISTED, Call, reads, writes
+from verdictd.protocol.autopilot import Pause
+from verdictd.protocol.commands import DispatchTask, Request
+from verdictd.protocol.events import DispatchPaused, DispatchResumed, Event
+from verdictd.protocol.identity import require_person
+
+
+class OfProject(Request, frozen=True):
+    project: str
+
+
+class DispatchStatus(Request, frozen=True):
+    project: str | None = None
+
+
+def _status(app: App, project: str) -> dict[str, Any]:
+    dispatcher, policy = dispatcher_of(app), app.registry.policy(project).policy.dispatch
+    pause = app.registry.pause(project, app.ledger.clock.now())
+    return {
+        "project": project,
+        "executor": policy.executor,
+        "branch": policy.branch,
+        "paused": pause and pause.reason,
+        "paused_until": pause and pause.until,
+        "running": [
+            {"task_id": run.task.id, "title": run.task.title[:80], "executor": run.holder.name, "since": run.started_at}
+            for run in dispatcher.runs.values()
+            if run.holder and run.task.project == project
+        ],
+        "spent_today": {
+            unit: getattr(dispatcher.spent_today(project), unit) for unit in policy.per_day.__struct_fields__
+        },
+        "per_day": policy.per_day,
+    }
+
+
+def _answer_with_status(call: Call, outcome: Outcome) -> dict[str, Any]:
+    return _status(call.app, outcome.records[0].project or "")
+
+
+async def _record(call: Call, project: str, event: Event) -> Outcome:
+    require_person(call.caller.actor, "pause or resume autopilot")
+    async with call.app.ledger.registry_turn() as registry:
+        return await call.app.ledger.record(event, call.origin, project=registry.project(project).name)
+
+
+@writes(answer=_answer_with_status, shown_to=PERSON_ONLY)
+async def pause_dispatch(call: Call, request: OfProject) -> Outcome:
+    """Have autopilot start no more executors in a project. Those that are running finish, and their work lands."""
+    return await _record(call, request.project, DispatchPaused(request.project, Pause("person")))
+
+
+@writes(answer=_answer_with_status, shown_to=PERSON_ONLY)
+async def resume_dispatch(call: Call, request: OfProject) -> Outcome:
+    """End a pause of autopilot. If the day's budget was spent, it is granted again."""
+    return await _record(call, request.project, DispatchResumed(request.project))
+
+
+@writes(shown_to=PERSON_ONLY)
+async def dispatch_task(call: Call, request: DispatchTask) -> Outcome:
+    """Have an executor do one ready task now, even if autopilot is off or paused. Only its own budget applies."""
+    return await call.ask(request.task_id, request)
+
+
+@reads(shown_to=UNLISTED)
+async def dispatch_status(call: Call, request: DispatchStatus) -> dict[str, Any]:
+    """For each project where autopilot is on or an executor is running: what runs, and what today has cost."""
+    app = call.app
+    busy = {run.task.project for run in dispatcher_of(app).runs.values()}
+    names = [app.registry.project(request.project).name] if request.project else sorted(app.registry.projects)
+    shown = (name for name in names if name in busy or app.registry.policy(name).policy.dispatch.executor)
+    return {"items": leading((_status(app, name) for name in shown), BODY_BYTES_MAX), "next_cursor": None}
