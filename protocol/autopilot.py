@@ -19,9 +19,9 @@ CANNOT_BE_DONE, DISPUTE = "CANNOT BE DONE", "DISPUTE"
 
 class Spend(Struct, frozen=True, omit_defaults=True):
     runs: int = 0
-    minutes: float = 0
+    minutes: float = 0.0
     tokens: int = 0
-    usd: float = 0
+    usd: float = 0.0
 
     def __add__(self, other: "Spend") -> "Spend":
         return Spend(

@@ -54,14 +54,14 @@ class Budget(Table, frozen=True):
     """For one task. Tokens and dollars count where the executor reports them."""
 
     runs: Annotated[int, Meta(ge=1)] = 6
-    minutes: _Amount = 90
+    minutes: _Amount = 90.0
     tokens: _Amount | None = None
     usd: _Amount | None = None
 
 
 class DailyBudget(Budget, frozen=True):
     runs: Annotated[int, Meta(ge=1)] = 30
-    minutes: _Amount = 480
+    minutes: _Amount = 480.0
 
 
 class DispatchPolicy(Table, frozen=True):

@@ -84,6 +84,6 @@ def _record(
         runs=int(ending not in ("outage", "cannot_start")),
         minutes=command.run.seconds / 60,
         tokens=usage.total_tokens if usage else 0,
-        usd=(usage and usage.cost_usd) or 0,
+        usd=(usage and usage.cost_usd) or 0.0,
     )
     decision.emit(ev.ExecutorRan(ending=ending, spent=spent, problem=problem, retry_at=retry_at))

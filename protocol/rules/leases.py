@@ -135,7 +135,9 @@ def tick(decision: Decision, command: cmd.Tick) -> None:
 
 
 def _renewal(task: Task, lease: Lease, command: cmd.Tick, now: datetime) -> datetime | None:
-    if command.holder_is_connected and now - max(command.last_call_at, command.awake_since) < _SILENCE_MAX:
+    # Autopilot's executors make no calls. Their budget bounds them.
+    is_at_work = task.dispatch.branch or now - max(command.last_call_at, command.awake_since) < _SILENCE_MAX
+    if command.holder_is_connected and is_at_work:
         return now + timedelta(seconds=task.lease_seconds)
     # After a restart or a sleep, the holder gets time to connect again.
     grace = timedelta(seconds=min(max(task.lease_seconds, limits.GRACE_S_MIN), limits.GRACE_S_MAX))

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.autopilot.pilot import BRANCH, Gatekeeper, endings, offer, on_branch, settled, turn_on, until
+from tests.support.board import Board
 from tests.support.project import refused, says
 
 
@@ -147,6 +148,11 @@ def test_pause_lets_a_run_finish_and_failing_its_task_ends_one(project):
         with gate.arrival():
             paused = json.loads(project.daemon.cli("pause", "-p", project.name, "--json", as_person=True).stdout)
             assert [(run["task_id"], run["executor"]) for run in paused["items"][0]["running"]] == [(first, "worker")]
+            page = Board(project.person).enter().view(project=project.name).partition('id="autopilot"')[2]
+            assert (f"Task {first.rpartition('-')[2]}" in page.partition("</section>")[0], "0 of 30 runs" in page) == (
+                True,
+                True,
+            )
         assert settled(project, first)["landing"]["state"] == "landed"
         assert project.event_types(second) == ["TaskDrafted"]
         project.person.call("resume_dispatch", project=project.name)

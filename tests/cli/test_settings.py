@@ -68,9 +68,9 @@ def test_a_refused_edit_of_the_policy_is_kept(person, monkeypatch):
     kept = Path(re.search(r"policy set (\S+)`", person("policy edit", exits=1))[1])
     assert kept.read_text().endswith("A = 1\n")
     kept.unlink()
-    monkeypatch.setenv("VISUAL", 'sh -c \'echo A = \\"1\\" >> "$0"\'')
+    monkeypatch.setenv("VISUAL", "sh -c 'echo tokens = 1000 >> \"$0\"'")
     person("policy edit")
-    assert person.json("policy show")["policy"]["review"]["env"] == {"A": "1"}
+    assert person.json("policy show")["policy"]["dispatch"]["per_day"]["tokens"] == 1000
 
 
 def test_a_token_works_until_it_is_revoked(person, agent):

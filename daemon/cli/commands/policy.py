@@ -48,7 +48,9 @@ def show(desk: Desk) -> None:
 
 @command.command("set")
 @click.argument("file", required=False, type=click.Path(path_type=Path))
-@click.option("--preset", metavar="NAME", help='Start from Lenient, "Evidence first" or Strict, keeping [review].')
+@click.option(
+    "--preset", metavar="NAME", help='Start from Lenient, "Evidence first" or Strict, keeping [review] and [dispatch].'
+)
 @click.option("--default", "is_default", is_flag=True, help="Set it for all projects that have none of their own.")
 @at_desk
 def set_(desk: Desk, file: Path | None, preset: str | None, is_default: bool) -> None:
@@ -106,9 +108,9 @@ def _toml_lines(table: Json, name: str = "") -> list[str]:
     """A policy holds only tables, texts, numbers, booleans and lists of texts, which JSON spells as TOML does."""
     lines = ["", f"[{name}]"] if name else []
     for key, value in table.items():
-        if value is None or isinstance(value, dict):
+        if isinstance(value, dict):
             continue
-        line = f"{key} = {json.dumps(value, ensure_ascii=False)}"
+        line = f"# {key} = (not set)" if value is None else f"{key} = {json.dumps(value, ensure_ascii=False)}"
         if isinstance(value, list) and len(line) > _LINE_CHARS_MAX:
             line = f"{key} = {json.dumps(value, ensure_ascii=False, indent=4)}"
         lines.append(line)

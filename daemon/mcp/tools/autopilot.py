@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from msgspec.structs import asdict
+
 from verdictd.actors.ledger import Outcome
 from verdictd.daemon.app import App
 from verdictd.daemon.duties.autopilot import dispatcher_of
@@ -35,10 +37,8 @@ def _status(app: App, project: str) -> dict[str, Any]:
             for run in dispatcher.runs.values()
             if run.holder and run.task.project == project
         ],
-        "spent_today": {
-            unit: getattr(dispatcher.spent_today(project), unit) for unit in policy.per_day.__struct_fields__
-        },
-        "per_day": policy.per_day,
+        "spent_today": asdict(dispatcher.spent_today(project)),
+        "per_day": asdict(policy.per_day),
     }
 
 
