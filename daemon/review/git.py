@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 _TIMEOUT_S = 600
+_INHERITED = ("PATH", "HOME", "XDG_CONFIG_HOME", "VERDICTD_RUN")
 # No command used here reaches a hook or a filter. These are the remaining ways for a repository to run a program.
 _RUN_NOTHING = ("-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null", "-c", "gc.auto=0")
 _ENVIRONMENT = {
@@ -34,7 +35,7 @@ class Git:
 
     def bytes(self, *arguments: str, stdin: bytes = b"", into: BinaryIO | None = None) -> bytes:
         """The output, unless it goes `into` a file."""
-        inherited = {name: os.environ[name] for name in ("PATH", "HOME", "XDG_CONFIG_HOME") if name in os.environ}
+        inherited = {name: os.environ[name] for name in _INHERITED if name in os.environ}
         try:
             done = subprocess.run(
                 ["git", *_RUN_NOTHING, *self._options, *arguments],

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from verdictd.daemon.disk import room_in
 from verdictd.daemon.home import Home
 from verdictd.daemon.review import lfs, submodules
 from verdictd.daemon.review.git import DURABLE, NO_USER_CONFIG, Git
@@ -35,17 +36,26 @@ class Store:
         self.home = home
         self.path = home.stores / f"{project}.git"
         self.git = Git(self.path, NO_USER_CONFIG | _COMMITTER | {"GIT_DIR": str(self.path)}, DURABLE)
+        self.turn = _turns.setdefault(self.path, threading.Lock())
+        """Held by whoever adds to it or removes from it."""
         self.lfs_source = self.path / "lfs-source"
         """Says where the repository keeps its LFS objects, if it has any."""
 
     @contextmanager
     def taking_from(self, work: WorkTree) -> Iterator[Intake]:
-        with _turns.setdefault(self.path, threading.Lock()):
-            if not (self.path / "HEAD").exists():
-                _set_attributes(self.path)
-                self.git.text("init", "--quiet", "--bare", "--template=", f"--object-format={work.object_format}")
-            with tempfile.TemporaryDirectory(dir=self.path, prefix="intake-") as scratch:
-                yield Intake(self, work, Path(scratch))
+        self.path.mkdir(parents=True, exist_ok=True)
+        with self.turn, tempfile.TemporaryDirectory(dir=self.path, prefix="intake-") as scratch, room_in(self.path):
+            if not (self.path / "info").exists():
+                self._create(work, Path(scratch, "new"))
+            yield Intake(self, work, Path(scratch))
+
+    def _create(self, work: WorkTree, new: Path) -> None:
+        """Aside, with `info` moved in last, since a `git init` that was cut off can block the next."""
+        _set_attributes(new)
+        Git(new, NO_USER_CONFIG).text("init", "-q", "--bare", "--template=", f"--object-format={work.object_format}")
+        for part in sorted(new.iterdir(), key=lambda part: part.name == "info"):
+            if not (self.path / part.name).exists():
+                part.rename(self.path / part.name)
 
     def diff(self, base: str, commit: str) -> str:
         return b"".join(self.git.bytes(*command) for command in self._diffs(base, commit)).decode(errors="replace")
