@@ -14,6 +14,7 @@ from pathlib import Path
 
 import msgspec
 
+from verdictd.daemon.disk import room_in
 from verdictd.daemon.review.leftovers import remove_tree
 from verdictd.daemon.review.untrusted import copy_new, find, is_direct
 from verdictd.protocol.observation import Observation
@@ -64,6 +65,11 @@ class Shelf:
                 remove_tree(unfinished)
             keep_newest(self._path.parent, _SHELVES_MAX)
 
+    def discard(self) -> None:
+        with self._turn, suppress(FileNotFoundError):
+            # Renamed first, so that a daemon killed here leaves no half of it to be used.
+            remove_tree(self._path.rename(self._path.with_name(f"discarded-{os.urandom(4).hex()}")))
+
     def copy_to(self, folder: Path) -> bool:
         with self._turn:
             if not (self._globs and self._path.exists()):
@@ -95,5 +101,6 @@ class Results:
 
     def put(self, commands: tuple[str, ...], seen: Observation) -> None:
         self._folder.mkdir(parents=True, exist_ok=True)
-        (self._folder / key_of(self._key, commands)).write_bytes(msgspec.json.encode(seen))
+        with room_in(self._folder):  # A failure that a full disk caused would excuse the same one in later work.
+            (self._folder / key_of(self._key, commands)).write_bytes(msgspec.json.encode(seen))
         keep_newest(self._folder, _RESULTS_MAX)
