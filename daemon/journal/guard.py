@@ -81,8 +81,9 @@ class Guard:
 
     def refusal_for(self, error: Exception) -> Refused:
         """For a read or a write that SQLite or the system failed."""
-        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-        if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+        exact_code = getattr(error, "sqlite_errorcode", 0)
+        code = exact_code & 0xFF
+        if exact_code == sqlite3.SQLITE_IOERR_SHORT_READ or code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
             self._is_suspect = True
             return Refused("storage", f"Nothing was written. Tell the person: {self._damaged(str(error))}")
         self._was_read_only |= code == sqlite3.SQLITE_READONLY

@@ -3,8 +3,10 @@
 import json
 import resource
 import socket
+import subprocess
 import sys
 import threading
+import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
@@ -15,6 +17,7 @@ import pytest
 from tests.support.daemon import TestDaemon
 from tests.support.project import Project, refused, says
 from tests.support.raw import RawSocket, body, line, tool_line
+from verdictd.daemon.review.budget import PACKS_MAX
 from verdictd.protocol import limits
 
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(sys.platform != "linux", reason="needs prlimit and /proc")]
@@ -131,6 +134,9 @@ def test_two_hundred_reports_at_once_keep_to_the_concurrency_and_the_disk_budget
     steps = project.folder / "steps"
     litter = 'cd "$VERDICTD_CHECKOUT"; mkdir kept; touch kept/file; chmod 0 kept'
     project.reviewer(f"echo 1 >> {steps}\n{litter}\n{says('accept')}echo -1 >> {steps}\n")
+    daemon.home.run_logs.mkdir()
+    for number in range(50):
+        (daemon.home.run_logs / f"earlier-{number}.log").touch()
     task_ids = [project.take() for _ in range(200)]
     project.repo.write({task_id: task_id for task_id in task_ids})
 
@@ -145,12 +151,10 @@ def test_two_hundred_reports_at_once_keep_to_the_concurrency_and_the_disk_budget
     assert len(changes) == 2 * len(task_ids)
     assert max(sum(changes[:end]) for end in range(len(changes))) <= 2
     peak_mib(daemon)
-    daemon.stop()
-    daemon.start()
-    packs = list(daemon.home.stores.glob("*/objects/pack/*.pack"))
-    print(f"packs: {len(packs)}")
-    assert len(packs) < 60
-    assert not list(daemon.home.runs.glob("*"))
+    for glob, count_max in {"runs/*": 0, "run-logs/*": 200, "stores/*/objects/pack/*.pack": PACKS_MAX}.items():
+        while len(list(daemon.home.root.glob(glob))) > count_max:
+            time.sleep(0.1)  # Cleaning up sends no signal.
+    print(subprocess.check_output(["du", "-sh", daemon.home.stores], text=True))
 
 
 def test_each_limit_is_refused(daemon):

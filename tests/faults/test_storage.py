@@ -74,14 +74,14 @@ def test_a_deleted_journal_is_rescued_even_if_nobody_writes_again(own_daemon):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("damage", ["overwritten by a backup", "noise", "cut short"])
+@pytest.mark.parametrize("damage", ["overwritten by a backup", "noise", "cut short", "log cut short"])
 def test_a_damaged_journal_stops_the_writes_and_says_how_to_restore(own_daemon, damage):
     daemon, backup = own_daemon, own_daemon.folder / "backup/journal.db"
     with Project(daemon) as project:
         kept = project.draft()
         daemon.cli("backup", backup.parent, check=True)
         fill_the_main_file(project)
-        journal = daemon.home.journal
+        journal, wal, _ = files_of(daemon)
         if damage == "overwritten by a backup":
             shutil.copyfile(backup, journal)
         elif damage == "noise":
@@ -89,7 +89,7 @@ def test_a_damaged_journal_stops_the_writes_and_says_how_to_restore(own_daemon, 
                 file.seek(8192)
                 file.write(b"\xa5" * 2_000_000)
         else:
-            os.truncate(journal, 8192)
+            os.truncate(wal if "log" in damage else journal, 8192)
         for _ in range(2):
             with refused("storage") as caught:
                 project.draft()
