@@ -11,14 +11,15 @@ from verdictd.daemon.home import Home, SetupError
 @contextmanager
 def own(home: Home) -> Iterator[None]:
     """The system drops these locks when the process ends, however it ends."""
-    home.create()
     with ExitStack() as stack:
-        for path in (home.root / "verdictd.lock", home.journal.with_name(f"{home.journal.name}.lock")):
-            try:
+        try:
+            home.create()
+            for path in (home.root / "verdictd.lock", home.journal.with_name(f"{home.journal.name}.lock")):
                 stack.enter_context(FileLock(path, blocking=False))
-            except Timeout:
-                raise SetupError(
-                    f"A verdictd daemon is already running on {path.parent}. "
-                    "Stop it first, or set another VERDICTD_HOME."
-                ) from None
+        except Timeout:
+            raise SetupError(
+                f"A verdictd daemon is already running on {path.parent}. Stop it first, or set another VERDICTD_HOME."
+            ) from None
+        except OSError as error:
+            raise SetupError(f"{error}. Make it writable, or set another VERDICTD_HOME.") from None
         yield

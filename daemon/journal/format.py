@@ -102,8 +102,11 @@ def format_version(db: sqlite3.Connection, path: Path, *, newest: int = FORMAT_V
 
 
 def copy_journal(db: sqlite3.Connection, destination: Path) -> None:
-    with closing(sqlite3.connect(destination)) as copy:
+    """Only a whole copy gets that name."""
+    unfinished = destination.with_name(".unfinished-copy")
+    with closing(sqlite3.connect(unfinished)) as copy:
         db.backup(copy)
+    unfinished.rename(destination)
 
 
 def _migrate(db: sqlite3.Connection, path: Path, version: int, migrations: Sequence[Migration]) -> None:

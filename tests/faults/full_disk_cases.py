@@ -90,3 +90,10 @@ def test_starting_on_a_full_disk_works_or_says_why_and_loses_nothing(daemon, pro
     daemon.start()
     with daemon.person() as person:
         assert person.call("get_task", task_id=kept)
+
+
+def test_a_home_on_a_read_only_disk_is_named(daemon):
+    daemon.stop()
+    subprocess.run(["mount", "-o", "remount,ro", daemon.home.root], check=True)
+    with pytest.raises(SetupError, match=r"start: Error: .*Read-only file system.*Make it writable"):
+        daemon.start()

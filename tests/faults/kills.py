@@ -186,6 +186,8 @@ def _kill_migrating(daemon, random, replay_s):
     _kill_within(process, replay_s, random)
     events = _query(daemon.home, "SELECT * FROM events")
     assert _query(home, "SELECT * FROM events") == events
+    for backup in home.root.glob("*.bak"):
+        assert _query(Home(home.root, journal=backup), "SELECT * FROM events") == events
     if was_cut_off := _query(home, "PRAGMA user_version") == [(FORMAT_VERSION,)]:
         assert not _query(home, "SELECT 1 FROM sqlite_master WHERE name = 'later'")
     else:

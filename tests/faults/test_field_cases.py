@@ -34,6 +34,18 @@ def test_one_connection_holds_several_tasks_and_accepts_none(project):
     assert {project.wait(task_id)["status"] for task_id in task_ids} == {"REPORTED"}
 
 
+def test_checks_that_need_an_ignored_file_cost_no_return_and_the_inbox_gives_the_remedy(project):
+    project.repo.commit({".gitignore": "local-check\n", "local-check": "#!/bin/sh\n"})
+    (project.repo.path / "local-check").chmod(0o755)
+    project.policy(checks=["./local-check"])
+    task = project.review()
+    assert (task["needs_user"], task["returns"]) == ("cannot_run", 0)
+    assert "review.setup" in str(task["inbox"]) and "review.copy" in str(task["inbox"])
+    project.policy(checks=["./local-check"], copy=["local-check"])
+    project.person.call("retry_review", task_id=task["task_id"])
+    assert project.wait(task["task_id"])["status"] == "ACCEPTED"
+
+
 def test_a_review_outlives_its_authors_cancellation_bad_bytes_and_hang_up(daemon, project):
     task_id, go = held_in_review(project)
     with RawSocket(daemon, session=f"author of {project.name}") as author:

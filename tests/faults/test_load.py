@@ -115,11 +115,15 @@ def test_a_flood_on_one_task_is_refused_while_another_goes_on(daemon, project):
 @pytest.mark.timeout(600)
 def test_five_thousand_cycles_leave_descriptors_and_memory_flat(daemon, project):
     process, task_id = psutil.Process(daemon.process.pid), project.draft()
+    # A claim in a repository starts git, which is slow, so only each twentieth is made there.
+    project.person.call("register_project", name="plain", root_path=str(daemon.scripts))
+    project.person.call("draft_task", project="plain", slug="a", title="A", task_text="Do it.", ai_eligible=True)
 
     def cycles(count):
-        for _ in range(count):
+        for number in range(count):
             with daemon.agent() as client:
-                client.call("release_task", task_id=task_id, lease_id=client.call("claim_task")["lease_id"])
+                held = client.call("claim_task", project="plain" if number % 20 else project.name)
+                client.call("release_task", task_id=held["task_id"])
         project.task(task_id)
         return process.num_fds(), process.memory_info().rss / MIB
 
