@@ -25,7 +25,9 @@ async def run(app: App) -> None:
         for project in [path.stem for path in app.home.stores.glob("*.git")]:
             with _logging_failure(project):
                 await to_thread.run_sync(budget.merge_packs, Store(app.home, project))
-                if project not in swept_at or now - swept_at[project] > _SWEEP_EVERY:
+                is_due = project not in swept_at or now - swept_at[project] > _SWEEP_EVERY
+                # A running review has commits in the store that no ref keeps.
+                if is_due and not any(app.home.runs.glob("*")):
                     swept_at[project] = now
                     await _sweep(app, project, now)
         with _logging_failure(None):

@@ -27,16 +27,16 @@ def work_refs(store: Store) -> list[str]:
 
 
 def spent_refs(db: sqlite3.Connection, project: str, refs: Collection[str], now: datetime) -> list[str]:
-    """Those of tasks that closed long ago, but for accepted work. A ref that the journal does not know is kept."""
+    """Those of tasks that failed long ago and were answered. A ref that the journal does not know is kept."""
     prefixes = {ref.rpartition("/")[0] for ref in refs}
     spent, needed = set(), set()
     for (state,) in db.execute("SELECT state FROM tasks WHERE project = ?", [project]):
         task = decode_task(state)
-        is_over = task.is_closed and not task.needs_user and now - task.updated_at > SPENT_WORK_KEPT
+        is_over = task.status is Status.FAILED and not task.needs_user and now - task.updated_at > SPENT_WORK_KEPT
         if is_over and (prefix := task_ref(task.id)) in prefixes:
             spent.add(prefix)
         # By commit, since a recheck reviews work that lies under its predecessor's refs.
-        if task.pin and (not is_over or task.status is Status.ACCEPTED):
+        if task.pin and not is_over:
             needed.add(task.pin.commit)
     return [ref for ref in refs if ref.rpartition("/")[0] in spent and ref.rpartition("/")[2] not in needed]
 

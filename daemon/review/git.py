@@ -1,8 +1,10 @@
 """Calling git. These calls block, so the daemon makes them on a worker thread."""
 
+import builtins
 import os
 import subprocess
 from collections.abc import Collection, Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import BinaryIO
 
@@ -52,6 +54,21 @@ class Git:
         if done.returncode:
             raise GitError(f"git {arguments[0]}: {done.stderr.decode(errors='replace').strip()[-1000:]}")
         return done.stdout or b""
+
+    def beginning(self, *arguments: str, size: int) -> builtins.bytes:
+        """Of an output that can be larger than memory. git ends when it finds the pipe closed."""
+        reading, writing = os.pipe()
+
+        def write() -> None:
+            with open(writing, "wb") as pipe:
+                self.bytes(*arguments, into=pipe)
+
+        with ThreadPoolExecutor(1) as pool, open(reading, "rb") as pipe:
+            written = pool.submit(write)
+            output = pipe.read(size)
+        if len(output) < size:
+            written.result()
+        return output
 
     def text(self, *arguments: str, stdin: str = "") -> str:
         return os.fsdecode(self.bytes(*arguments, stdin=os.fsencode(stdin))).removesuffix("\n")

@@ -57,8 +57,13 @@ class Store:
             if not (self.path / part.name).exists():
                 part.rename(self.path / part.name)
 
-    def diff(self, base: str, commit: str) -> str:
-        return b"".join(self.git.bytes(*command) for command in self._diffs(base, commit)).decode(errors="replace")
+    def diff(self, base: str, commit: str, chars_max: int) -> str:
+        text = ""
+        for command in self._diffs(base, commit):
+            if (left := chars_max - len(text)) > 0:
+                # A character is at most four bytes.
+                text += self.git.beginning(*command, size=4 * left).decode(errors="replace")
+        return text[:chars_max]
 
     def write_diff(self, base: str, commit: str, target: Path) -> None:
         """With a summary, and to a file, since it can be larger than memory."""

@@ -43,7 +43,7 @@ def test_only_work_that_nobody_needs_is_dropped_and_only_when_it_is_old(own_daem
     assert len(list(store.path.glob("objects/pack/*.pack"))) <= 3
     assert kept() == set(blobs)
     budget.drop_work(store, spent)
-    assert kept() == {"accepted", "rechecked", "in the inbox", "open"}
+    assert kept() == set(blobs) - {"dismissed"}
 
 
 def test_the_caches_of_all_projects_share_one_budget(tmp_path, monkeypatch):

@@ -161,6 +161,13 @@ def test_two_hundred_reports_at_once_keep_to_the_concurrency_and_the_disk_budget
     print(subprocess.check_output(["du", "-sh", daemon.home.stores], text=True))
 
 
+def test_a_huge_diff_is_shown_in_bounded_memory(daemon, project):
+    project.policy(reviewers=["human"])
+    task = project.review({f"{number}.txt": f"{'x' * 999}\n" * 2000 for number in range(100)})
+    assert project.person.call("task_diff", task_id=task["task_id"])["is_cut"]
+    assert peak_mib(daemon) < 200
+
+
 def test_each_limit_is_refused(daemon):
     with Project(daemon) as project, RawSocket(daemon) as client:
         for fields in ({"task_text": "я" * (limits.TEXT_BYTES_MAX // 2 + 1)}, {"title": "x" * 501}):

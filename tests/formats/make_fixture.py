@@ -29,13 +29,11 @@ _TEXTS = {
     **dict.fromkeys(("project", "name", "slug"), "app"),
     **dict.fromkeys(("to_task_id", "by_task_id", "on_task_id", "intent_task_id", "successor", "items"), _OTHER_TASK),
     **dict.fromkeys(("root_path", "workdir"), "/srv/app"),
-    **{
-        "recurring_id": "app/app",
-        "cron": "0 9 * * 1",
-        "time_zone": "UTC",
-        "draft_requires_artifact": "{project}",
-        "body": "Текст\n\twith 😀",
-    },
+    "recurring_id": "app/app",
+    "cron": "0 9 * * 1",
+    "time_zone": "UTC",
+    "draft_requires_artifact": "{project}",
+    "body": "Текст\n\twith 😀",
 }
 _STATUSES_TRIED = (Status.REPORTED, Status.DELEGATED, Status.DRAFT)
 _STATUS_FOR = {

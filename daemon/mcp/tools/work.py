@@ -53,7 +53,7 @@ async def task_diff(call: Call, request: TaskDiff) -> dict[str, Any]:
 @lru_cache(maxsize=2)  # A long diff is read page by page.
 def _diff(home: Home, project: str, base: str, commit: str) -> tuple[str, dict[str, Any]]:
     store = Store(home, project)
-    return store.diff(base, commit)[: _DIFF_CHARS_MAX + 1], _files(store.changed_files(base, commit))
+    return store.diff(base, commit, _DIFF_CHARS_MAX + 1), _files(store.changed_files(base, commit))
 
 
 def _files(changes: dict[str, str]) -> dict[str, Any]:
