@@ -1,11 +1,19 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
+INSTALLED := $(HOME)/.local/share/verdictd
 
-.PHONY: demo test test-slow test-agents soak lint bench bench-gate
+.PHONY: install demo test test-slow test-agents soak lint bench bench-gate
 
 demo: $(READY)
 	@$(BIN)/verdictd demo
+
+# For this user only. ~/.local/bin has to be on PATH.
+install:
+	$(PYTHON) -m venv "$(INSTALLED)"
+	"$(INSTALLED)/bin/python" -m pip install --quiet --disable-pip-version-check --constraint constraints.txt .
+	mkdir -p "$(HOME)/.local/bin"
+	ln -sf "$(INSTALLED)/bin/verdictd" "$(HOME)/.local/bin/verdictd"
 
 test: $(READY)
 	$(BIN)/pytest -q -n 3
@@ -34,5 +42,5 @@ bench: $(READY)
 
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable '.[dev]'
 	@touch $@

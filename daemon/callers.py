@@ -27,7 +27,7 @@ class Caller:
 
 class Doorkeeper:
     def __init__(self, user_token_path: Path, registry: Registry) -> None:
-        self._user_digest = digest(_user_token(user_token_path))
+        self._user_digest = digest(ensure_user_token(user_token_path))
         self._registry = registry
 
     def admit(self, *, token: str | None, session: str | None, name: str, via: Via, cwd: str | None) -> Caller:
@@ -68,7 +68,7 @@ def _in_main_work_tree(folder: Path) -> str:
     return ""
 
 
-def _user_token(path: Path) -> str:
+def ensure_user_token(path: Path) -> str:
     if path.exists() and (token := read_text(path).strip()):
         return token
     token = TOKEN_PREFIX + secrets.token_urlsafe(32)

@@ -1,15 +1,13 @@
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
+from tests.support.checkout import ROOT, copy_of_the_checkout
 from tests.support.daemon import path_without_agent_clis
 from tests.support.repository import Repository
 from verdictd.daemon.scratch import VERDICTD
-
-ROOT = Path(__file__).parent.parent
 
 
 def assert_demo_plays(command, folder, path):
@@ -31,8 +29,7 @@ def test_the_demo_says_so_where_there_is_no_sandbox(tmp_path):
 @pytest.mark.timeout(600)
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_an_installed_copy_plays_the_demo_outside_the_checkout(tmp_path, source):
-    copy = tmp_path / "source"
-    shutil.copytree(ROOT, copy, symlinks=True, ignore=shutil.ignore_patterns(".git", ".venv", ".agents", ".*_cache"))
+    copy = copy_of_the_checkout(tmp_path / "source")
     Repository.create(copy).commit()
     subprocess.run([sys.executable, "-m", "venv", tmp_path / "venv"], check=True)
     pip, wanted = [tmp_path / "venv/bin/pip", "--quiet"], f"git+{copy.as_uri()}"

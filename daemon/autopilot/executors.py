@@ -12,6 +12,7 @@ from anyio import to_thread
 
 from verdictd.actors.ports import CannotDispatch
 from verdictd.daemon.autopilot.logins import Logins
+from verdictd.daemon.autopilot.progress import Progress
 from verdictd.daemon.autopilot.workspace import Workspace
 from verdictd.daemon.config import AgentConfig, Config
 from verdictd.daemon.home import SetupError
@@ -63,7 +64,8 @@ async def run_executor(
     folder = Path(tempfile.mkdtemp(dir=workspace.folder, prefix="run-"))
     own_home, errors, began = folder / "home", Tail(_ERRORS_KEPT_BYTES), time.monotonic()
     own_home.mkdir()
-    run.log.write(f"\n$ {executor.name}  # executor\n".encode())
+    progress = Progress(run.log)
+    progress.show(f"\n$ {executor.name}  # executor\n".encode())
     try:
         launch = await to_thread.run_sync(_launch, executor, own_home, seconds_max)
         with Logins(executor.cli, own_home) as logins:
@@ -76,14 +78,13 @@ async def run_executor(
             )
             child = replace(child, stdin=brief.encode(), timeout_s=seconds_max)
             if executor.cli:
-                exit_code, result = await _run_cli(executor, executor.cli, child, folder / "printed", errors)
+                exit_code, result = await _run_cli(executor, executor.cli, child, folder / "printed", errors, progress)
             else:
-                exit_code, result = await _run_command(child, errors)
+                exit_code, result = await _run_command(child, errors, progress)
     except (SetupError, OSError) as error:
         raise CannotDispatch(f"The executor {executor.name!r} cannot start. {error}") from None
     finally:
         remove_tree(folder)
-    run.log.write(f"{errors.text}{result.text}\n".encode(errors="replace"))
     seconds = time.monotonic() - began
     if exit_code is None and result.ending not in ("answered", "outage"):
         return ExecutorRun(
@@ -112,9 +113,14 @@ def _installation(executor: Executor) -> list[Path]:
     return [*(packages or [real]), *named] + ([] if program.is_symlink() else [program])
 
 
-async def _run_command(child: Child, errors: Tail) -> tuple[int | None, ExecutorRun]:
+async def _run_command(child: Child, errors: Tail, progress: Progress) -> tuple[int | None, ExecutorRun]:
     output = Tail(TEXT_BYTES_MAX // 4)
-    exit_code = await run_child(child, output.write, errors.write)
+
+    def note(chunk: bytes) -> None:
+        errors.write(chunk)
+        progress.show(chunk)
+
+    exit_code = await run_child(child, output.write, note)
     if exit_code == 0:
         return exit_code, ExecutorRun("answered", output.text.strip() or "It printed no report.")
     problem = f"It exited with {exit_code}. {errors.text.strip()}".strip()
@@ -122,9 +128,9 @@ async def _run_command(child: Child, errors: Tail) -> tuple[int | None, Executor
 
 
 async def _run_cli(
-    executor: Executor, cli: AgentCli, child: Child, printed: Path, errors: Tail
+    executor: Executor, cli: AgentCli, child: Child, printed: Path, errors: Tail, progress: Progress
 ) -> tuple[int | None, ExecutorRun]:
-    exit_code = await run_into(printed, child, errors)
+    exit_code = await run_into(printed, child, errors, progress.show_steps)
     answer, usage = await to_thread.run_sync(
         read_transcript, cli, printed, exit_code, errors.text, executor.agent.model
     )

@@ -25,13 +25,13 @@ class Log:
             self._print_event(event)
 
     def wait_and_print(self) -> None:
-        # Output is no event, so it is asked for again and again, but only while a review runs.
+        # Output is no event, so it is asked for again and again, but only while something runs.
         wait = {"wait_s": _OUTPUT_DELAY_S if self._watched else WAIT_S_MAX, "limit": PAGE_ITEMS_MAX}
         events = self._desk.call("list_events", cursor=self._cursor, **wait, **self._scope)["items"]
         self.print_output()
         for event in events:
             self._print_event(event)
-            if event["type"] == "ReviewStarted":
+            if event["type"] == "ReviewStarted" or (event["via"] == "autopilot" and "executor" in event["payload"]):
                 self.watch(event["task_id"])
                 self.print_output()
 

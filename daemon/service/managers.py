@@ -11,6 +11,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Protocol
 
+from verdictd.daemon.callers import ensure_user_token
 from verdictd.daemon.home import Home, SetupError
 from verdictd.daemon.review.process import clean_environment
 from verdictd.daemon.scratch import VERDICTD
@@ -122,6 +123,8 @@ def install(manager: Manager, home: Home) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.touch(mode=0o600)  # A proxy's address can hold a password.
         path.write_text(text, encoding="utf-8")
+    # The daemon may still be starting when the person's next command looks for the token.
+    ensure_user_token(home.user_token)
     manager.start()
 
 

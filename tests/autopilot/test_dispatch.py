@@ -1,12 +1,15 @@
 """A real daemon, sandbox and git. Scripts stand in for the executor's and the reviewer's model."""
 
 import json
+import signal
+import subprocess
 
 import pytest
 
 from tests.autopilot.pilot import BRANCH, Gatekeeper, endings, offer, on_branch, settled, turn_on, until
 from tests.support.board import Board
 from tests.support.project import refused, says
+from verdictd.daemon.scratch import VERDICTD
 
 
 def test_an_eligible_task_lands_and_only_the_branch_is_written(project):
@@ -204,3 +207,15 @@ def test_run_does_one_task_with_autopilot_off(project, script, exit_code, shown)
     done = project.daemon.cli(*arguments, cwd=project.repo.path, as_person=True)
     assert (done.returncode, shown in done.stdout, "taken" in done.stdout) == (exit_code, True, True), done
     assert len(project.person.call("list_tasks", project=project.name)["items"]) == 1
+
+
+def test_run_shows_the_executor_live_and_an_interrupt_ends_it(project):
+    with Gatekeeper() as gate:
+        command = [*VERDICTD, "run", f"$ echo thinking $((6*7)) >&2; {gate.wait}", "--executor", "worker"]
+        env = project.daemon.env | {"VERDICTD_TOKEN": project.daemon.user_token}
+        run = subprocess.Popen(command, env=env, cwd=project.repo.path, stdout=subprocess.PIPE)
+        with run, gate.arrival() as executor:
+            assert any(b"thinking 42" in line for line in run.stdout)
+            run.send_signal(signal.SIGINT)
+            assert (run.wait(), executor.recv(1)) == (130, b"")
+    assert [task["status"] for task in project.person.call("list_tasks", project=project.name)["items"]] == ["FAILED"]

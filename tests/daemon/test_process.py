@@ -14,6 +14,7 @@ import pytest
 from tests.support.daemon import TestDaemon
 from tests.support.project import Project, refused, says
 from tests.support.raw import INITIALIZE, line
+from tests.support.terminal import ORPHANED
 from verdictd.daemon.home import SetupError
 from verdictd.daemon.scratch import VERDICTD
 
@@ -109,9 +110,7 @@ def test_the_cli_is_the_person_only_on_a_terminal_that_no_agent_owns(daemon, tmp
     (tmp_path / parent).write_text('"$@"; true')
     arguments = ["call", "set_policy", '{"project": "none", "policy": {}}']
     ours, theirs = pty.openpty()
-    # Orphaned first, so that whatever started the tests is not among its ancestors.
-    orphaned = ["sh", "-c", 'exec 3<&0; (while kill -0 $$ 2>/dev/null; do :; done; exec "$@" <&3) &', "sh"]
-    command = [*orphaned, "sh", tmp_path / parent, *VERDICTD, *arguments]
+    command = [*ORPHANED, "sh", tmp_path / parent, *VERDICTD, *arguments]
     subprocess.run(command, env=daemon.env, stdin=theirs, stdout=theirs, stderr=theirs)
     output = b""
     while b"message" not in output:

@@ -69,6 +69,8 @@ async def work_tree_drift(call: Call, request: WorkTreeDrift) -> dict[str, Any]:
     verified = {"project": project.name, "accept_state": "accepted"}
     recent = [task for _, task in tasks.newest_first(app.journal.db, verified, None, None, _ACCEPTED_COMPARED_MAX)]
     pinned = [(task, task.pin) for task in recent if task.pin]
+    # Autopilot's work was never in this tree, and is of interest only once the tree equals it.
+    pinned.sort(key=lambda each: each[0].dispatch.branch is not None)
     work = await find_work(project, replace(pinned[0][0], workdir=None), None, call.caller.cwd) if pinned else None
     if work is None:
         return {"task_id": None}
@@ -77,6 +79,8 @@ async def work_tree_drift(call: Call, request: WorkTreeDrift) -> dict[str, Any]:
         with Store(app.home, project.name).taking_from(work) as intake:
             tree, withheld = intake.snapshot()
             task, pin = next((each for each in pinned if each[1].tree == tree), pinned[0])
+            if task.dispatch.branch and pin.tree != tree:
+                return {"task_id": None}
             fields = intake.git.fields("diff-tree", "-r", "-z", "--name-status", pin.tree, tree)
         changes = dict(zip(fields[1::2], fields[::2], strict=True))
         return _files(changes) | {
@@ -95,13 +99,14 @@ async def work_tree_drift(call: Call, request: WorkTreeDrift) -> dict[str, Any]:
 
 @reads(shown_to=UNLISTED)
 async def review_output(call: Call, request: ReviewOutput) -> dict[str, Any]:
-    """What the commands of a task's latest review have printed. Pass `review` and `offset` back to read on."""
+    """What a task's latest review or executor has printed. Pass `review` and `offset` back to read on."""
     task, log = call.task(request.task_id), call.app.home.run_log(request.task_id)
-    clauses = "WHERE task_id = ? AND type = 'ReviewStarted' ORDER BY seq DESC LIMIT 1"
+    starts = "'ReviewStarted', 'Delegated', 'LeaseGranted'" if task.dispatch.branch else "'ReviewStarted'"
+    clauses = f"WHERE task_id = ? AND type IN ({starts}) ORDER BY seq DESC LIMIT 1"
     started = list(select_records(call.app.journal.db, clauses, [task.id]))
     review = started[0].seq if started else 0
     offset, data = request.offset if review == request.review else 0, b""
-    is_running = task.accept_state == "reviewing"
+    is_running = task.accept_state == "reviewing" or bool(task.lease and task.dispatch.branch)
     # For a moment after a review has started, the file is still the previous one's.
     if started and log.exists() and not (is_running and log.stat().st_mtime < started[0].at.timestamp()):
         with log.open("rb") as file:

@@ -1,5 +1,6 @@
 """What an agent CLI prints: kept in a file, since it can be large, and then read for its answer and its usage."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -11,12 +12,14 @@ from verdictd.daemon.usage.records import FILE_BYTES_MAX, records_in
 from verdictd.protocol.usage import Usage
 
 
-async def run_into(path: Path, child: Child, errors: Tail) -> int | None:
+async def run_into(path: Path, child: Child, errors: Tail, also: Callable[[bytes], None] | None = None) -> int | None:
     with path.open("wb") as file:
 
         def keep(chunk: bytes) -> None:
             if file.tell() <= FILE_BYTES_MAX:
                 file.write(chunk)
+                if also:
+                    also(chunk)
 
         return await run_child(child, keep, errors.write)
 

@@ -1,0 +1,74 @@
+"""The README's quick start, word for word, on a terminal in a clean HOME. Only systemd is stood in for."""
+
+import os
+import pty
+import re
+import shutil
+import signal
+import subprocess
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+
+from tests.support.checkout import ROOT, copy_of_the_checkout
+from tests.support.daemon import path_without_agent_clis
+from tests.support.repository import Repository
+from tests.support.terminal import ORPHANED
+from verdictd.daemon.review.process import clean_environment
+
+# It starts what the installed units name, through systemd's own socket activator.
+SYSTEMCTL = r"""#!/bin/bash
+units=~/.config/systemd/user
+case $2 in
+is-active) exit 3 ;;
+restart)
+    socket=$(sed -n 's/^ListenStream=//p' $units/verdictd.socket)
+    command=$(sed -n 's/^ExecStart=://p' $units/verdictd.service)
+    mkdir -p "$(dirname "$socket")"
+    mkfifo ~/said
+    eval "setsid systemd-socket-activate -E HOME -E PATH -l $socket $command </dev/null >/dev/null 2>~/said &"
+    echo $! > ~/daemon.pid
+    exec 3<~/said
+    read -r <&3
+    setsid cat <&3 >/dev/null 2>&1 &
+esac
+"""
+
+
+@pytest.fixture
+def home():
+    folder = Path(tempfile.mkdtemp(prefix="vd-", dir="/tmp"))  # A socket's path has to be short.
+    yield folder
+    with suppress(OSError):
+        os.kill(int((folder / "daemon.pid").read_text()), signal.SIGKILL)
+    shutil.rmtree(folder, ignore_errors=True)
+
+
+@pytest.mark.slow
+@pytest.mark.timeout(600)
+def test_it_gets_a_newcomer_to_an_accepted_task(home):
+    steps = re.search(r"## Quick start.*?```sh\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1]
+    Repository.create(home / "your-repo", {"hello.py": "print('hello')\n"})
+    (home / ".gitconfig").write_text("[user]\nname = newcomer\nemail = newcomer@localhost\n")
+    (home / "bin").mkdir()
+    for name, script in (("systemctl", SYSTEMCTL), ("loginctl", "#!/bin/sh\n")):
+        (home / "bin" / name).write_text(script)
+        (home / "bin" / name).chmod(0o755)
+    env = clean_environment() | {"HOME": str(home), "PATH": f"{home}/bin:{path_without_agent_clis()}", "NO_COLOR": "1"}
+
+    ours, theirs = pty.openpty()
+    command = [*ORPHANED, "bash", "-c", 'bash -ec "$0"; echo "ended with $?"', steps]
+    subprocess.run(
+        command, cwd=copy_of_the_checkout(home / "clone"), env=env, stdin=theirs, stdout=theirs, stderr=theirs
+    )
+    screen, answered = "", 0
+    while not re.search(r"ended with \d+", screen):
+        screen += os.read(ours, 4096).decode(errors="replace")
+        if screen.count("[Y/n]") > answered:
+            answered += 1
+            os.write(ours, b"\n")
+    for descriptor in (ours, theirs):
+        os.close(descriptor)
+    assert ("ended with 0" in screen, "accepted: verified by its review" in screen, answered > 0) == (True,) * 3, screen
