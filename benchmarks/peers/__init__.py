@@ -99,11 +99,11 @@ def _task_master(clients: int, seconds: float) -> float:
         with on_stdio(command, env | {"TASK_MASTER_TOOLS": "all"}, project) as server:
 
             def live() -> None:
-                added = server.call("add_task", projectRoot=str(project), title=token_hex(8), description=TASK_TEXT)
-                for status in ("in-progress", "review", "done"):
+                # Several servers on one project lose tasks and time out on its lock. Such a life counts all the same.
+                with suppress(RuntimeError):
+                    added = server.call("add_task", projectRoot=str(project), title=token_hex(8), description=TASK_TEXT)
                     task_id = str(added["data"]["taskId"])
-                    # Several servers on one project lose each other's tasks. Such a call counts all the same.
-                    with suppress(RuntimeError):
+                    for status in ("in-progress", "review", "done"):
                         server.text("set_task_status", projectRoot=str(project), id=task_id, status=status)
 
             yield live
