@@ -71,8 +71,11 @@ TOOLS: dict[str, Callable[[World], dict[str, Any]]] = {
     "set_policy": lambda w: {"project": PLAIN, "policy": _POLICY},
     "create_token": lambda w: {"label": "bench"},
     "revoke_token": lambda w: {"token_id": w.token()},
-    "set_recurring_task": lambda w: w.new_task() | {"cron": "0 0 29 2 *"},
+    "set_recurring_task": lambda w: w.new_task() | {"cron": "0 0 1 1 *"},
     "stop_recurring_task": lambda w: {"recurring_id": w.recurring()},
+    "dispatch_status": lambda w: {},
+    "pause_dispatch": lambda w: {"project": PLAIN},
+    "resume_dispatch": lambda w: {"project": PLAIN},
     "retry_review": lambda w: {"task_id": w.left_to_the_person()},
 }
 
@@ -112,7 +115,9 @@ COMMANDS: dict[str, Callable[[World], list[str]]] = {
     "resolve": lambda w: [w.failed(), "continue", "Try again."],
     "policy set": lambda w: [w.file('name = "Mine"\n'), "--project", PLAIN],
     "token create": lambda w: ["bench"],
-    "recurring set": lambda w: [token_hex(8), "0 0 29 2 *", "Leap day", "Do."],
+    "recurring set": lambda w: [token_hex(8), "0 0 1 1 *", "New year", "Do."],
+    "pause": lambda w: [],
+    "resume": lambda w: [],
     "retry": lambda w: [w.left_to_the_person()],
 }
 

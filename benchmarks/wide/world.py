@@ -94,7 +94,7 @@ class World:
         return self.person.call("create_token", label="bench")["token_id"]
 
     def recurring(self) -> str:
-        return self.person.call("set_recurring_task", **self.new_task(), cron="0 0 29 2 *")["recurring_id"]
+        return self.person.call("set_recurring_task", **self.new_task(), cron="0 0 1 1 *")["recurring_id"]
 
     def proposed_adr(self) -> int:
         return self.agent.call("record_artifact", project=PLAIN, kind="adr", title=token_hex(8), body=ADR)["id"]

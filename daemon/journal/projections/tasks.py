@@ -6,7 +6,7 @@ a list with any filters merges a few ranges of one index, and a write keeps two 
 
 import sqlite3
 from collections.abc import Mapping, Sequence
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import get_args
 
 from verdictd.daemon.journal.rows import decode_task, to_json, to_time
@@ -76,7 +76,6 @@ def project(db: sqlite3.Connection, records: Sequence[Record], tasks: Sequence[T
 
 
 def _row(task: Task) -> tuple[object, ...]:
-    returned_at = task.untaken_since if task.status is Status.REWORK else None
     return (
         task.id,
         task.project,
@@ -86,7 +85,7 @@ def _row(task: Task) -> tuple[object, ...]:
         to_time(task.updated_at),
         task.is_ready and task.ai_eligible,
         task.priority,
-        returned_at and to_time(returned_at + timedelta(seconds=task.lease_seconds)),
+        task.reserved_until and to_time(task.reserved_until),
         task.is_active,
         task.lease and task.lease.holder.id,
         task.workdir,
