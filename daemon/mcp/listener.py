@@ -59,6 +59,7 @@ class SocketServer:
         self._accepting.cancel()
         for wire in self._wires:
             wire.is_draining = True
+        self._app.feed.end_long_polls()
         for wire in list(self._wires):
             await wire.wait_for_answers()
 
