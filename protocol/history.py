@@ -26,6 +26,8 @@ def check_next(task_id: str, event: ev.Event, task_with_id: Callable[[str], Task
     name = type(event).__name__
     if isinstance(event, ev.TokenRevoked) and event.token_id not in registry.tokens:
         raise ImpossibleHistory(f"{name} names the token {event.token_id}, which was never created")
+    if isinstance(event, ev.RecurringTaskStopped) and event.recurring_id not in registry.recurring:
+        raise ImpossibleHistory(f"{name} names {event.recurring_id}, which is not set at that point")
     if isinstance(event, ev.ProjectRegistered | ev.TaskDrafted):
         # It becomes the name of a folder.
         check_name("project", event.name if isinstance(event, ev.ProjectRegistered) else event.project)

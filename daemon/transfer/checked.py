@@ -47,8 +47,12 @@ class Appender(CheckedReplay):
             self.registry.apply(record)
 
     def _write(self, records: Sequence[Record], tasks: Sequence[Task]) -> None:
-        insert_records(self.db, records)
-        super()._write(records, tasks)
+        try:
+            insert_records(self.db, records)
+            super()._write(records, tasks)
+        except BAD_EVENT as error:
+            # They are written in batches, so the event that is being read is not the one at fault.
+            raise SetupError(f"One of events {records[0].seq} to {records[-1].seq} cannot be stored: {error}") from None
 
 
 @contextmanager

@@ -1,6 +1,12 @@
 import os
+import sqlite3
+import time
+from contextlib import closing
 from datetime import UTC, datetime
 
+import pytest
+
+from tests.review.test_repository_shapes import cloned
 from tests.support.project import Project, says
 from verdictd.daemon.home import Home
 from verdictd.daemon.journal.format import reading
@@ -44,6 +50,33 @@ def test_only_work_that_nobody_needs_is_dropped_and_only_when_it_is_old(own_daem
     assert kept() == set(blobs)
     budget.drop_work(store, spent)
     assert kept() == set(blobs) - {"dismissed"}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("clone", "outcome"),
+    [("--depth=1", "pruned"), ("--filter=blob:none", "pruning_failed"), ("--filter=tree:0", "pruning_failed")],
+)
+def test_the_daemon_prunes_by_itself_and_reviews_go_on(own_daemon, monkeypatch, clone, outcome):
+    with Project(own_daemon) as project:
+        cloned(project, clone)
+        accepted = [project.review()["task_id"] for _ in range(3)]
+        project.reviewer(says("failed", findings="no"))
+        project.person.call("resolve_task", task_id=project.review()["task_id"], action="dismiss")
+    own_daemon.stop()
+    monkeypatch.setattr(budget, "PACKS_MAX", 1)
+    budget.merge_packs(Store(own_daemon.home, project.name))
+    with closing(sqlite3.connect(own_daemon.home.journal)) as db:
+        db.executescript("UPDATE tasks SET state = json_set(state, '$.updated_at', '2000-01-01T00:00:00Z')")
+    own_daemon.start()
+    while not (pruning := [each["event"] for each in own_daemon.log_entries() if "prun" in each["event"]]):
+        time.sleep(0.1)  # Pruning sends no signal.
+    assert pruning == [outcome]
+    project.connect()
+    with project:
+        assert all(project.person.call("task_diff", task_id=task_id)["diff"] for task_id in accepted)
+        project.reviewer(says("accept"))
+        assert project.review(checks=["grep b away/b.txt"])["status"] == "ACCEPTED"
 
 
 def test_the_caches_of_all_projects_share_one_budget(tmp_path, monkeypatch):

@@ -175,6 +175,13 @@ def test_exports(tries, tmp_path):
     assert outcomes == {"imported", "refused"}
 
 
+def test_a_number_too_large_for_sqlite_is_refused(tmp_path):
+    with closing(sqlite3.connect(f"{CURRENT.as_uri()}?immutable=1", uri=True)) as db:
+        lines = b"".join(map(to_line, db.execute(f"SELECT {EVENT_COLUMNS} FROM events")))
+    with pytest.raises(SetupError, match=r"One of events 1 to .* Nothing was imported"):
+        restore(Home(tmp_path), io.BytesIO(lines.replace(b'"artifact_id":1', b'"artifact_id":%d' % 2**63)), id)
+
+
 def test_actari_journals(tries, tmp_path):
     home, task_id = Home(tmp_path / "home"), "app/2026-01-01-a"
     good = [
