@@ -6,7 +6,7 @@ from anyio.abc import TaskGroup
 
 from verdictd.actors.ledger import Ledger, Outcome
 from verdictd.actors.presence import Presence
-from verdictd.actors.task_actor import Message, TaskActor
+from verdictd.actors.task_actor import Message, TaskActor, unwrap
 from verdictd.protocol.commands import Command, LinkTasks
 from verdictd.protocol.identity import TIMER, Origin
 from verdictd.protocol.refusals import Refused
@@ -43,15 +43,28 @@ class Supervisor:
     async def ask(self, task_id: str, command: Command, origin: Origin) -> Outcome:
         """Have a task's actor carry out a command. When this returns, its events are on disk."""
         await anyio.lowlevel.checkpoint_if_cancelled()
-        message = Message(command, origin)
-        self._actor(task_id).post(message)
         try:
-            outcome = await message.outcome()
+            if actor := self._actors.get(task_id):
+                actor.post(message := Message(command, origin))
+                outcome = await message.outcome()
+            else:
+                outcome = await self._take_first_turn(task_id, command, origin)
         except NeedsOthers as need:
             async with self._crossing:
                 outcome = await self._ask_across([task_id, *need.task_ids], command, origin)
         self.note_call(task_id, origin.actor.id)
         return outcome
+
+    async def _take_first_turn(self, task_id: str, command: Command, origin: Origin) -> Outcome:
+        """A new actor's first command runs on its caller's coroutine, since most actors retire right after it."""
+        actor = self._actors[task_id] = TaskActor(task_id, self.ledger, self.presence)
+        try:
+            return unwrap(await actor.execute(command, origin))
+        finally:
+            if actor.has_work:
+                self._group.start_soon(self._run, actor)
+            else:
+                del self._actors[task_id]
 
     async def insist(self, task_id: str, command: Command, origin: Origin) -> Outcome:
         """A run's result is worth minutes and tokens, so it is kept until the journal takes it."""

@@ -37,9 +37,13 @@ class Message:
         # A caller that left early could resend before this took effect, and so count twice.
         with anyio.CancelScope(shield=True):
             await self.settled.wait()
-        if isinstance(self.result, Exception):
-            raise self.result
-        return self.result
+        return unwrap(self.result)
+
+
+def unwrap(result: Outcome | Exception) -> Outcome:
+    if isinstance(result, Exception):
+        raise result
+    return result
 
 
 class TaskActor:
@@ -52,6 +56,10 @@ class TaskActor:
         self._mailbox: deque[Message] = deque()
         self._mail_arrived: anyio.Event | None = None
         self._tick_at: datetime | None = None
+
+    @property
+    def has_work(self) -> bool:
+        return bool(self._mailbox or (self.task and self.task.is_active))
 
     def post(self, message: Message) -> None:
         # The daemon's own messages are few, and must get through a flood.
@@ -86,7 +94,7 @@ class TaskActor:
     async def _handle(self, message: Message) -> None:
         before = self.task
         if message.command:
-            message.result = await self._execute(message.command, message.origin)
+            message.result = await self.execute(message.command, message.origin)
         message.settled.set()
         if message.returned:
             await message.returned.wait()
@@ -100,7 +108,7 @@ class TaskActor:
             last_call_at=self.last_call_at,
             awake_since=clock.awake_since(),
         )
-        if isinstance(await self._execute(tick, TIMER), Exception):
+        if isinstance(await self.execute(tick, TIMER), Exception):
             self._tick_at = clock.now() + _TICK_RETRY
         else:
             self._set_timer()
@@ -108,7 +116,7 @@ class TaskActor:
     def _set_timer(self) -> None:
         self._tick_at = next_tick_at(self.task, self._ledger.clock.now()) if self.task else None
 
-    async def _execute(self, command: Command, origin: Origin) -> Outcome | Exception:
+    async def execute(self, command: Command, origin: Origin) -> Outcome | Exception:
         try:
             return await self._ledger.execute(self.task_id, {self.task_id: self}, command, origin)
         except (Refused, NeedsOthers) as answer:

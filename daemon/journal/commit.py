@@ -4,8 +4,8 @@ import sqlite3
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-import anyio
 import structlog
+import trio
 
 from verdictd.daemon.journal.format import transaction
 from verdictd.daemon.journal.guard import Guard
@@ -22,7 +22,7 @@ log = structlog.get_logger()
 class _Append:
     records: Sequence[Record]
     tasks: Sequence[Task]
-    woken: anyio.Event = field(default_factory=anyio.Event)
+    woken: trio.Event = field(default_factory=trio.Event)
     is_settled: bool = False
     error: Exception | None = None
 
@@ -37,7 +37,7 @@ class GroupCommit:
     async def append(self, records: Sequence[Record], tasks: Sequence[Task]) -> None:
         mine = _Append(records, tasks)
         self._line.append(mine)
-        with anyio.CancelScope(shield=True):
+        with trio.CancelScope(shield=True):
             if self._line[0] is not mine:
                 await mine.woken.wait()
             if not mine.is_settled:
@@ -51,7 +51,7 @@ class GroupCommit:
         """Wait until no commit is under way."""
         while self._line:
             await self._line[-1].woken.wait()
-            await anyio.lowlevel.checkpoint()
+            await trio.lowlevel.checkpoint()
 
     async def _lead(self) -> None:
         batch = list(self._line)
