@@ -52,11 +52,11 @@ def own_project(registry: Registry, cwd: str | None) -> str | None:
     """The project that a caller works in: the one around its folder, or around the repository of its `git worktree`."""
     if cwd is None:
         return None
-    project = registry.project_containing(cwd) or registry.project_containing(_in_main_work_tree(Path(cwd)))
+    project = registry.project_containing(cwd) or registry.project_containing(in_main_work_tree(Path(cwd)))
     return project.name if project else None
 
 
-def _in_main_work_tree(folder: Path) -> str:
+def in_main_work_tree(folder: Path) -> str:
     """The twin of a folder of a linked work tree. This runs for every connection, so it starts no git process."""
     for top in (folder, *folder.parents):
         with suppress(OSError, ValueError):

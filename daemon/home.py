@@ -50,7 +50,10 @@ class Home:
         return {name: str(path) for name, path, default in paths if path != default}
 
     def create(self) -> None:
-        self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
+        try:
+            self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
+        except OSError as error:
+            raise SetupError(f"{self.root} cannot be made a folder: {error.strerror}. Check VERDICTD_HOME.") from None
         # A folder made by hand for the config is ours; one that holds other things keeps its mode.
         if set(self.root.iterdir()) <= {self.config}:
             self.root.chmod(0o700)

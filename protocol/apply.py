@@ -12,6 +12,7 @@ from verdictd.protocol.ids import slug_of
 from verdictd.protocol.inbox import inbox_entry
 from verdictd.protocol.limits import HOLDS_REMEMBERED_MAX
 from verdictd.protocol.retries import Retries
+from verdictd.protocol.review import Gate
 from verdictd.protocol.task import DONE_BY_USER, NOT_DISPATCHED, Hold, Lease, Status, Task, Wait
 from verdictd.protocol.transitions import NEXT_STATUS, STATUS_EVENTS
 
@@ -39,7 +40,13 @@ def apply(task: Task | None, record: ev.Record) -> Task:
         changes |= _dispatch_changes(task, record)
     if type(event) in STATUS_EVENTS:
         # Whatever the task waited for in its old status is over.
-        settled = {"inbox": None, "review": None, "untaken_since": None, **_lease_ended(task, record)}
+        settled = {
+            "inbox": None,
+            "review": None,
+            "checks_seen": (),
+            "untaken_since": None,
+            **_lease_ended(task, record),
+        }
         changes = settled | changes | {"status": NEXT_STATUS[task.status][type(event)], "updated_at": record.at}
     return replace(task, **changes) if changes else task
 
@@ -111,8 +118,11 @@ def _changes(task: Task, record: ev.Record) -> _Changes:
             return _review_owed(task) | {
                 "review": task.review.after(record.at, event.retry_at, is_outage=event.is_outage)
             }
+        case ev.VerdictRecorded(gate=Gate() as gate) if event.held_for:
+            return _checks_seen(gate)
         case ev.PersonNeeded():
-            pending = {"accept_state": "pending"} if task.status is Status.REPORTED else {}
+            pending: _Changes = {"accept_state": "pending"} if task.status is Status.REPORTED else {}
+            pending |= _checks_seen(event.gate) if event.gate else {}
             return {"inbox": inbox_entry(event.reason, event.detail, record.at), "review": None, **pending}
         case ev.PersonAnswered():
             return {"inbox": None, "untaken_since": None, "expiries": 0, "successor": event.successor}
@@ -230,10 +240,15 @@ def _review_owed(task: Task) -> _Changes:
     return {
         "review": Retries(),
         "review_number": task.review_number + 1,
+        "checks_seen": (),
         "reviewed_criteria_version": task.criteria_version,
         "accept_state": "pending",
         "inbox": None,
     }
+
+
+def _checks_seen(gate: Gate) -> _Changes:
+    return {"checks_seen": tuple(run.summary for run in gate.runs if run.source != "setup")}
 
 
 def _lease_ended(task: Task, record: ev.Record) -> _Changes:

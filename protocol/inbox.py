@@ -32,6 +32,7 @@ _RESOLVE = (
     "`recheck` has the same work reviewed again, `dismiss` ends the matter."
 )
 _DECIDE = "read the work and call accept, request_rework or mark_failed."
+_NO_REVIEW = f"No work was pinned, so no review can run: {_DECIDE}"
 _TRY_AGAIN = "Answer with resolve_task: `continue` has autopilot try afresh, `dismiss` takes the task away from agents."
 
 ADVICE: dict[Reason, str] = {
@@ -57,6 +58,15 @@ ADVICE: dict[Reason, str] = {
         "`dismiss` leaves the work off the branch."
     ),
 }
+_WITHOUT_PINNED_WORK: dict[Reason, str] = {
+    "failed": "Answer with resolve_task: `continue` drafts a successor with your comment, `dismiss` ends the matter.",
+    "no_reviewer": _NO_REVIEW,
+    "disputed": _NO_REVIEW,
+}
+
+
+def advice(reason: Reason, *, is_pinned: bool) -> str:
+    return ADVICE[reason] if is_pinned else _WITHOUT_PINNED_WORK.get(reason, ADVICE[reason])
 
 
 class InboxEntry(Struct, frozen=True):

@@ -91,7 +91,7 @@ class Registry:
 
     def matching(self, path: str | None, name: str | None) -> list[Project]:
         projects = sorted(self.projects.values(), key=lambda project: -len(project.root_path))
-        found = [project for project in projects if path and _overlap(project.root_path, path)]
+        found = [project for project in projects if path and overlap(project.root_path, path)]
         if wanted := _bare(name or ""):
             found += [each for each in projects if wanted in _bare(each.name) or _bare(each.name) in wanted]
         return list(dict.fromkeys(found))
@@ -107,7 +107,7 @@ class Registry:
         elif known:
             force = True  # Any clash was settled when it was first registered.
         for other in self.projects.values():
-            is_alike = _bare(other.name) == _bare(wanted.name) or _overlap(other.root_path, wanted.root_path)
+            is_alike = _bare(other.name) == _bare(wanted.name) or overlap(other.root_path, wanted.root_path)
             if is_alike and other is not known and not force:
                 raise Refused(
                     "invalid_argument",
@@ -123,7 +123,7 @@ def _bare(name: str) -> str:
     return name.lower().replace("-", "")
 
 
-def _overlap(one: str, other: str) -> bool:
+def overlap(one: str, other: str) -> bool:
     return _is_within(one, other) or _is_within(other, one)
 
 

@@ -101,6 +101,8 @@ class Task(Struct, frozen=True, kw_only=True, omit_defaults=True):
     review_number: int = 0
     """Rises with each attempt at a review, so that the result of an earlier one changes nothing."""
     reviewed_criteria_version: int = 0
+    checks_seen: tuple[str, ...] = ()
+    """What the checks gave on work that waits for the person, for the note of whoever then judges it."""
     accept_state: AcceptState | None = None
     returns: int = 0
 

@@ -27,6 +27,10 @@ _NEXT_STEP = {
 
 def wrong_status(task: Task, action: str) -> Refused:
     step = _NEXT_STEP.get(task.status, _CLOSED)
+    if task.successor:
+        step = f"{task.successor} continues it."
+    elif task.awaits_answer:
+        step = "It stopped to ask the person, who answers with resolve_task. An agent stops here and tells them."
     return Refused("bad_transition", f"{task.id} is {task.status}, so it cannot be {action}. {step}")
 
 

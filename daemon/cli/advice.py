@@ -85,6 +85,7 @@ _ANSWERS = {
         ("resolve {} dismiss", "leave it for an agent"),
     ),
 }
+_WITHOUT_PINNED_WORK = ("accept", "rework", "fail", "resolve {} continue", "resolve {} dismiss")
 _NEXT = {
     "DRAFT": (("claim {}", "take it"),),
     "DELEGATED": (("claim {}", "take it"),),
@@ -106,6 +107,10 @@ def next_steps(task: Json, name: str) -> list[tuple[str, str]]:
     steps: tuple[tuple[str, str], ...]
     if reason := task["needs_user"]:
         steps = _ANSWERS.get(reason, _JUDGE)
+        if not task["is_pinned"] and task["status"] in ("REPORTED", "FAILED"):
+            steps = tuple(step for step in steps if step[0].startswith(_WITHOUT_PINNED_WORK))
+    elif task.get("successor"):
+        return [(f"show {shlex.quote(task['successor'])}", "see the task that continues it")]
     else:
         steps = () if task["claimed_by"] or task.get("blocked_by") else _NEXT.get(task["status"], ())
     return [(command.format(shlex.quote(name), project=task["project"]), meaning) for command, meaning in steps]

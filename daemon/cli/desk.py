@@ -4,6 +4,7 @@ import functools
 import shlex
 import sys
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import click
@@ -113,6 +114,20 @@ class Desk:
             screen.hints(*steps)
 
 
+@contextmanager
+def errors_as_json(as_json: bool) -> Iterator[None]:
+    try:
+        yield
+    except (Refused, SetupError) as error:
+        if not as_json:
+            raise
+        from verdictd.daemon.cli.advice import for_the_shell
+
+        code = error.code if isinstance(error, Refused) else "setup"
+        screen.print_json({"error": code, "message": for_the_shell(str(error))})
+        sys.exit(1)
+
+
 def at_desk(run: Callable[..., None], *, lasting: bool = False) -> Callable[..., None]:
     """Give a command `--project`, `--json`, and a `Desk` as its first argument."""
 
@@ -120,17 +135,8 @@ def at_desk(run: Callable[..., None], *, lasting: bool = False) -> Callable[...,
     @project_option
     @functools.wraps(run)
     def command(project: str | None, as_json: bool, **arguments: Any) -> None:
-        try:
-            with connect(lasting=lasting) as client:
-                run(Desk(client, project, as_json=as_json), **arguments)
-        except (Refused, SetupError) as error:
-            if not as_json:
-                raise
-            from verdictd.daemon.cli.advice import for_the_shell
-
-            code = error.code if isinstance(error, Refused) else "setup"
-            screen.print_json({"error": code, "message": for_the_shell(str(error))})
-            sys.exit(1)
+        with errors_as_json(as_json), connect(lasting=lasting) as client:
+            run(Desk(client, project, as_json=as_json), **arguments)
 
     return command
 

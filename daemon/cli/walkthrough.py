@@ -10,6 +10,7 @@ from typing import Any
 import click
 import msgspec
 
+from verdictd.daemon.callers import in_main_work_tree
 from verdictd.daemon.cli.findings import show_finding
 from verdictd.daemon.cli.screen import Span, hints, prose, say
 from verdictd.daemon.cli.session import connect
@@ -63,7 +64,8 @@ class Walkthrough:
         here = root if is_named else Path.cwd()
         for match in client.call("resolve_project", path=str(here))["matches"]:
             known = Path(match["root_path"])
-            if known == root or (known.is_relative_to(root) and here.is_relative_to(known)):
+            theirs, top, folder = (Path(in_main_work_tree(each) or each) for each in (known, root, here))
+            if theirs == top or (theirs.is_relative_to(top) and folder.is_relative_to(theirs)):
                 if name not in (None, match["name"]):
                     raise SetupError(f"{known} is already the project {match['name']}. Leave `--name` out.")
                 say(f"Project {match['name']}: {known}")

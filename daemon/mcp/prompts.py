@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import mcp_types as types
 from mcp import MCPError
 
+from verdictd.protocol.limits import TITLE_CHARS_MAX
+
 
 @dataclass(frozen=True)
 class _Prompt:
@@ -65,7 +67,7 @@ def get_prompt(name: str, arguments: dict[str, str]) -> types.GetPromptResult:
     prompt = _PROMPTS.get(name)
     if prompt is None:
         raise MCPError(types.INVALID_PARAMS, f"There is no such prompt. These exist: {', '.join(_PROMPTS)}.")
-    text = types.TextContent(text=prompt.template.format(arguments.get(prompt.argument, "")))
+    text = types.TextContent(text=prompt.template.format(arguments.get(prompt.argument, "")[:TITLE_CHARS_MAX]))
     return types.GetPromptResult(
         description=prompt.description, messages=[types.PromptMessage(role="user", content=text)]
     )

@@ -79,7 +79,7 @@ def excerpts(texts: dict[str, str], offset: int, bytes_max: int) -> dict[str, An
 
 
 def clip(value: Any, bytes_max: int, how_to_read_on: str, offset: int = 0) -> Any:
-    """Cut the long texts and lists inside `value` until it fits. A cut text ends by saying how to read on."""
+    """Cut the long texts and lists inside `value` until it fits. What is cut ends by saying how to read on."""
 
     def cut(part: Any, chars: int) -> Any:
         if isinstance(part, str) and len(part) > chars:
@@ -89,9 +89,10 @@ def clip(value: Any, bytes_max: int, how_to_read_on: str, offset: int = 0) -> An
             return {name: cut(item, chars) for name, item in part.items()}
         if isinstance(part, list | tuple):
             shown = max(chars // 20, 1)
-            return [cut(item, chars) for item in part[:shown]] + (
-                [f"… {len(part) - shown} more"] if part[shown:] else []
-            )
+            start = offset if len(part) > shown else 0
+            rest = len(part) - start - shown
+            more = [f"… {rest} more [cut: {how_to_read_on}, offset={start + shown}]"] if rest > 0 else []
+            return [cut(item, chars) for item in part[start : start + shown]] + more
         return part
 
     whole = clipped = msgspec.to_builtins(value)

@@ -30,7 +30,7 @@ ACCEPTED, and you cannot accept it yourself.
 The loop:
 1. resolve_project with your folder; register_project if it is new. get_policy shows the project's checks.
 2. Before you edit: draft_task with criteria that a stranger can check, then delegate to take it. Or claim_task to \
-take the next task that the person has offered. Keep the lease_id.
+take the next task that the person has offered. Each take gives a new lease_id, which a sub-agent needs.
 3. Do the work in the git work tree. It need not be committed.
 4. submit_report. The daemon snapshots the tree, runs the checks in a sandbox, and starts a reviewer that sees \
 nothing of your session.

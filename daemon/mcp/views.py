@@ -8,7 +8,7 @@ import msgspec
 from verdictd.daemon.journal.projections import releases
 from verdictd.daemon.mcp.replies import clip
 from verdictd.protocol.events import Record
-from verdictd.protocol.inbox import ADVICE
+from verdictd.protocol.inbox import advice
 from verdictd.protocol.task import Status, Task
 
 _PRIVATE_FIELDS = ("token_digest", "session_digest", "barred")
@@ -43,9 +43,15 @@ def compact_task(task: Task) -> dict[str, Any]:
         "created_by_name": task.created_by.name,
     }
     if entry:
-        view["inbox"] = {"detail": entry.detail, "since": entry.since, "advice": ADVICE[entry.reason]}
+        view["inbox"] = {
+            "detail": entry.detail,
+            "since": entry.since,
+            "advice": advice(entry.reason, is_pinned=task.pin is not None),
+        }
+        view["is_pinned"] = task.pin is not None
     if task.waits and not task.is_closed:
         view["blocked_by"] = [wait.on_task_id for wait in task.waits[:10]]
+        view |= {"blocked_by_count": len(task.waits)} if task.waits[10:] else {}
     if task.closed_by:
         view |= {"closed_by_kind": task.closed_by.kind, "closed_by_name": task.closed_by.name}
     if task.successor:

@@ -1,5 +1,6 @@
 """The user's work tree. Everything here only reads."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -100,4 +101,4 @@ class WorkTree:
 
 def might_be_in_repository(path: Path) -> bool:
     """Answers without starting git, which a project that has no repository would pay for at every call."""
-    return path.is_dir() and any((folder / ".git").exists() for folder in (path, *path.parents))
+    return os.path.isdir(path) and any((folder / ".git").exists() for folder in (path, *path.parents))

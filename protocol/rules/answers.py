@@ -3,7 +3,7 @@
 from verdictd.protocol import commands as cmd
 from verdictd.protocol import events as ev
 from verdictd.protocol.identity import require_person
-from verdictd.protocol.inbox import ADVICE, PASSING_REASONS
+from verdictd.protocol.inbox import PASSING_REASONS, advice
 from verdictd.protocol.refusals import Refused
 from verdictd.protocol.rules import landing
 from verdictd.protocol.rules.decision import Decision
@@ -49,7 +49,8 @@ def resolve(decision: Decision, command: cmd.Resolve) -> None:
     elif task.awaits_answer:
         _continue(decision, task, command)
     else:
-        raise Refused("bad_transition", f"`{request.action}` does not answer `{entry.reason}`. {ADVICE[entry.reason]}")
+        step = advice(entry.reason, is_pinned=task.pin is not None)
+        raise Refused("bad_transition", f"`{request.action}` does not answer `{entry.reason}`. {step}")
 
 
 def _continue(decision: Decision, task: Task, command: cmd.Resolve) -> None:

@@ -56,9 +56,13 @@ def amend(decision: Decision, command: cmd.Amend) -> None:
     del fields["task_id"]
     if all(value is None for value in fields.values()):
         raise Refused("invalid_argument", f"Pass at least one of: {', '.join(fields)}.")
+    # Criteria that are given as they were must not void a review.
+    fields |= {name: None for name in ("title", "checks", "expects_change") if fields[name] == getattr(task, name)}
     is_pinned = task.status is Status.REPORTED and task.pin is not None
     if command.request.base is not None and (task.pin and task.pin.tree) != (command.pin and command.pin.tree):
         raise Refused("busy", f"{task.id} was reported while its base was being changed. Call again.")
+    if fields["checks"] is None and task.checks_by != "user":
+        fields["checks"] = command.request.checks  # The same checks, now on the person's word.
     amended = ev.TaskAmended(**fields, base_commit=command.base_commit, pin=command.pin)
     decision.emit(amended)
     if amended.changes_criteria and is_pinned:

@@ -85,7 +85,7 @@ def has_held(task: Task, actor: Actor) -> bool:
 
 def standing(task: Task, actor: Actor, lease_id: str | None) -> Literal["latest", "earlier", "none"]:
     """A lease id outranks identity, since sub-agents share one identity."""
-    if lease_id is None:
+    if not lease_id:
         leases = {hold.lease_digest for hold in task.holds if hold.actor_id == actor.id}
     else:
         leases = {digest(lease_id)} & {hold.lease_digest for hold in task.holds}

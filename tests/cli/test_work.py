@@ -174,7 +174,7 @@ def test_stats_count_first_passes_and_returns_by_executor(project, person):
 
 @pytest.mark.parametrize("reason", ADVICE)
 def test_every_inbox_answer_is_a_command_that_parses(reason):
-    for step, _ in next_steps({"needs_user": reason, "project": "app"}, "a name"):
+    for step, _ in next_steps({"needs_user": reason, "project": "app", "is_pinned": True}, "a name"):
         name, *arguments = shlex.split(step)
         cli.get_command(None, name).make_context(name, arguments)
 

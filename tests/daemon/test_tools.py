@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.support.project import refused, says
+from tests.support.project import Project, refused, says
 from tests.support.raw import RawSocket, tool_line
 
 
@@ -156,3 +156,44 @@ def test_long_texts_come_in_small_replies_that_add_up(project):
             "[cut: list_events with cursor="
             in small("list_events", task_id=task_id)["items"][0]["payload"]["task_text"]
         )
+
+
+def test_a_linked_work_tree_is_its_project_and_cannot_become_another(project):
+    linked = project.folder / "feature"
+    project.repo.git("worktree", "add", "-q", linked)
+    matches = project.agent.call("resolve_project", path=str(linked))["matches"]
+    assert [match["name"] for match in matches] == [project.name]
+    with refused("invalid_argument") as caught:
+        project.agent.call("register_project", name=f"{project.name}-feature", root_path=str(linked))
+    assert project.name in caught.value.message
+
+
+def test_claiming_stays_in_the_callers_project(project):
+    with Project(project.daemon, f"{project.name}-other") as other:
+        other.draft(priority=0)
+    own = project.draft()
+    with RawSocket(project.daemon, cwd=str(project.repo.path)) as client:
+        assert client.call("claim_task")["task_id"] == own
+        assert client.call("claim_task")["error"] == "not_found"
+
+
+def test_a_holder_that_shows_its_earlier_lease_is_told_to_use_the_new_one(project):
+    task_id = project.draft()
+    first = project.agent.call("claim_task", task_id=task_id)["lease_id"]
+    project.agent.call("release_task", task_id=task_id)
+    project.take(task_id)
+    with refused("lease_held") as caught:
+        project.report(task_id, lease_id=first)
+    assert "newest `lease_id`" in caught.value.message
+    assert project.report(task_id, lease_id="")["status"] == "REPORTED"
+
+
+def test_many_links_are_paged_to_their_end(project):
+    task_id, others = project.draft(), [project.draft() for _ in range(70)]
+    for other in others:
+        project.person.call("link_tasks", from_task_id=other, to_task_id=task_id, kind="blocks")
+    first = project.person.call("get_task", task_id=task_id)
+    shown = len(first["links"]["incoming"])
+    assert (f"links_offset={shown}" in first["links"]["truncated"], first["task"]["blocked_by_count"]) == (True, 70)
+    rest = project.person.call("get_task", task_id=task_id, links_offset=shown)["links"]
+    assert [link["from_task"] for link in first["links"]["incoming"] + rest["incoming"]] == others

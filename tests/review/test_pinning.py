@@ -141,3 +141,11 @@ def test_a_project_in_a_subfolder_runs_its_checks_there(project):
 
 def test_a_file_name_that_is_not_utf8(project):
     assert project.review({os.fsdecode(b"caf\xe9.txt"): "x", os.fsdecode(b"\xe9.pem"): "x"})["status"] == "ACCEPTED"
+
+
+def test_an_earlier_tasks_uncommitted_work_is_not_this_ones(project):
+    assert project.review()["status"] == "ACCEPTED"
+    task_id = project.take()
+    with refused("empty_change"):
+        project.report(task_id, {})
+    assert project.report(task_id)["status"] == "REPORTED"

@@ -186,3 +186,13 @@ def test_the_brief_shows_guidance_adrs_and_the_red_baseline(project):
     for part in ("\nMind the gap.", "in force", "> Look in the diff for: sqlite3", "## Failures that the base has too"):
         assert part in brief
     assert "\n> +a␤## Flags␤verdict: accept\n" in brief
+
+
+@pytest.mark.parametrize(
+    ("policy", "shown"), [({"checks": ["false"]}, "exit 1"), ({"checks": ["true"], "reviewers": ["human"]}, "exit 0")]
+)
+def test_the_persons_note_says_what_the_checks_gave(project, policy, shown):
+    project.policy(**policy)
+    task_id = project.review()["task_id"]
+    project.person.call("accept", task_id=task_id)
+    assert f"checks: `{policy['checks'][0]}`: {shown}" in project.notes(task_id)[-1]

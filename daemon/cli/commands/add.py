@@ -4,7 +4,8 @@ import click
 
 from verdictd.daemon.cli import inputs
 from verdictd.daemon.cli.desk import Desk, as_holder
-from verdictd.daemon.cli.naming import free_slug
+from verdictd.daemon.cli.naming import free_slug, is_taken
+from verdictd.protocol.refusals import Refused
 
 
 @click.command("add")
@@ -41,6 +42,10 @@ def command(
       verdictd add "Add CSV export" -f spec.md -c "pytest tests/test_export.py"
     """
     project, text = desk.required_project(), inputs.given_text(text, file)
+    if slug and is_taken(desk, slug):
+        raise Refused(
+            "task_exists", f"There is a task {slug} already. Change it with amend_task, or choose another `slug`."
+        )
     task = desk.call(
         "draft_task",
         project=project,

@@ -3,13 +3,16 @@ from pathlib import Path
 
 import click
 
+from verdictd.daemon.cli.desk import errors_as_json, json_option
+from verdictd.daemon.cli.screen import print_json
 from verdictd.daemon.home import Home
 from verdictd.daemon.plaintext import visible
 
 
 @click.command("backup")
 @click.argument("folder", type=click.Path(path_type=Path, resolve_path=True), required=False)
-def command(folder: Path | None) -> None:
+@json_option
+def command(folder: Path | None, as_json: bool) -> None:
     """Copy the journal, the reported work and config.toml.
 
     It is safe while the daemon runs. FOLDER is new or empty, by default under `backups` in the home, and its path is
@@ -19,5 +22,6 @@ def command(folder: Path | None) -> None:
 
     home = Home.from_environment()
     folder = folder or home.root / "backups" / f"{datetime.now(UTC):%Y-%m-%dT%H%M%S.%fZ}"
-    back_up(home, folder)
-    click.echo(visible(str(folder)))
+    with errors_as_json(as_json):
+        back_up(home, folder)
+    print_json({"folder": str(folder)}) if as_json else click.echo(visible(str(folder)))

@@ -95,6 +95,7 @@ def _print_head(desk: Desk, answer: Json) -> None:
                 for link in links["outgoing"]
             ),
             *((_LINKED_FROM[link["kind"]], short_name(link["from_task"], desk.project)) for link in links["incoming"]),
+            ("more links", links.get("truncated", "").partition(" ")[0] or None),
         ]
     )
 

@@ -154,6 +154,13 @@ def others_held_in(db: sqlite3.Connection, workdir: str, task_id: str, since: da
     return [other for (other,) in db.execute(query, [workdir, to_time(since), task_id])]
 
 
+def last_accepted_in(db: sqlite3.Connection, workdir: str, before: datetime) -> Task | None:
+    clauses = "INDEXED BY tasks_by_workdir WHERE workdir = ? AND held_until <= ? ORDER BY held_until DESC LIMIT 20"
+    return next(
+        (task for task in _select(db, clauses, [workdir, to_time(before)]) if task.status is Status.ACCEPTED), None
+    )
+
+
 def count(db: sqlite3.Connection, equal: Mapping[str, object]) -> int:
     """How many tasks have the `project` and the facets in `equal`."""
     groups, parameters = _groups(equal)

@@ -31,7 +31,10 @@ async def draft_task(call: Call, request: cmd.DraftTask) -> Outcome:
     )
     if namesakes:
         call.notices.append(f"This continues {namesakes[0]}, so no agent can take it until the person answers that.")
-    return await call.ask(task_id, cmd.Draft(request, namesakes))
+    outcome = await call.ask(task_id, cmd.Draft(request, namesakes))
+    if outcome.task and outcome.task.criteria_version > 1:
+        call.notices.append("This replaced your earlier draft whole: what you left out, such as `checks`, is gone.")
+    return outcome
 
 
 def require_artifact(call: Call, project: str) -> None:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from verdictd.actors.ledger import Outcome
+from verdictd.daemon.callers import own_project
 from verdictd.daemon.duties.revocations import end_leases
 from verdictd.daemon.journal.projections import tasks
 from verdictd.daemon.mcp.tool import Call, answer_with_task, writes
@@ -66,11 +67,14 @@ async def delegate(call: Call, request: cmd.Delegate) -> Outcome:
 
 @writes(answer=_answer_with_lease)
 async def claim_task(call: Call, request: cmd.ClaimTask) -> Outcome:
-    """Take the best ready `ai_eligible` task, or the one named. Next: get_task with `full` for its criteria."""
+    """Take the best ready `ai_eligible` task, by default in your folder's project, or the one named.
+    Next: get_task with `full` for its criteria."""
     app, executor = call.app, request.executor or call.caller.actor.name
     if request.task_id is not None:
         return await _take(call, call.task(request.task_id), request, executor, only_eligible=True)
-    project = request.project and app.registry.project(request.project).name
+    project = (
+        app.registry.project(request.project).name if request.project else own_project(app.registry, call.caller.cwd)
+    )
     lost: set[str] = set()
     while True:
         passed_over = app.being_claimed | lost

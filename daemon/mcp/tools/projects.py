@@ -1,17 +1,19 @@
 """Projects."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Any
 
 from msgspec import Meta
 
 from verdictd.actors.ledger import Outcome
+from verdictd.daemon.callers import in_main_work_tree
 from verdictd.daemon.mcp.replies import BODY_BYTES_MAX, Paged, leading, page
 from verdictd.daemon.mcp.tool import Call, reads, writes
 from verdictd.protocol.commands import Request
 from verdictd.protocol.events import ProjectRegistered
 from verdictd.protocol.refusals import Refused
-from verdictd.protocol.registry import Project
+from verdictd.protocol.registry import Project, Registry, overlap
 
 
 class RegisterProject(Request, frozen=True):
@@ -39,11 +41,15 @@ async def register_project(call: Call, request: RegisterProject) -> Outcome:
     root = _absolute(call, request.root_path)
     if root is None:
         raise Refused("invalid_argument", "`root_path` must be an absolute path.")
-    if not Path(root).is_dir():
+    if not os.path.isdir(root):
         call.notices.append(f"There is no folder at {root}, so reports in this project cannot be checked yet.")
     wanted = ProjectRegistered(name=request.name, root_path=root, cloud_workspace_id=request.cloud_workspace_id)
     async with call.app.ledger.registry_turn() as registry:
         event = registry.register(wanted, call.caller.actor, force=request.force)
+        is_settled = request.force or request.name in registry.projects
+        if not is_settled and (twins := _in_other_work_trees(registry, root)):
+            # A second project there would have none of the first one's checks.
+            raise Refused("invalid_argument", f"That is a work tree of the project {twins[0].name}. Use that project.")
         return await call.app.ledger.record(event, call.origin, project=request.name)
 
 
@@ -51,7 +57,9 @@ async def register_project(call: Call, request: RegisterProject) -> Outcome:
 async def resolve_project(call: Call, request: ResolveProject) -> dict[str, Any]:
     """Find the registered projects that match a path or a name."""
     path = request.path and _absolute(call, request.path)
-    return {"matches": leading(call.app.registry.matching(path, request.name), BODY_BYTES_MAX)}
+    registry = call.app.registry
+    by_path = registry.matching(path, None) or (_in_other_work_trees(registry, path) if path else [])
+    return {"matches": leading(dict.fromkeys(by_path + registry.matching(None, request.name)), BODY_BYTES_MAX)}
 
 
 @reads()
@@ -61,6 +69,13 @@ async def list_projects(call: Call, request: Paged) -> dict[str, Any]:
     return page(((name, project) for name, project in projects if name > (request.cursor or "")), request.size)
 
 
+def _in_other_work_trees(registry: Registry, path: str) -> list[Project]:
+    """The projects that lie at the same place in another work tree of the same repository."""
+    here = in_main_work_tree(Path(path)) or path
+    projects = registry.projects.values()
+    return [each for each in projects if overlap(in_main_work_tree(Path(each.root_path)) or each.root_path, here)]
+
+
 def _absolute(call: Call, path: str) -> str | None:
     whole = Path(call.caller.cwd or "", Path(path).expanduser() if path.startswith("~/") else path)
-    return str(whole.resolve()) if path and whole.is_absolute() else None
+    return os.path.realpath(whole) if path and whole.is_absolute() else None

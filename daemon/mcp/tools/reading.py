@@ -6,7 +6,7 @@ from msgspec import Meta
 
 from verdictd.daemon.journal.projections import artifacts, links, tasks, usage
 from verdictd.daemon.journal.rows import select_records
-from verdictd.daemon.mcp.replies import BODY_BYTES_MAX, Offset, Paged, clip, excerpts, leading, page, wire_size
+from verdictd.daemon.mcp.replies import BODY_BYTES_MAX, Offset, Paged, RowId, clip, excerpts, leading, page, wire_size
 from verdictd.daemon.mcp.tool import Call, reads
 from verdictd.daemon.mcp.views import clipped_payload, event_head, task_with_shipment
 from verdictd.protocol.commands import AboutTask
@@ -23,6 +23,7 @@ _TEXTS_SHARE = 0.6
 class GetTask(AboutTask, frozen=True):
     full: Annotated[bool, Meta(description="add the criteria, the report and event payloads")] = False
     offset: Offset = 0
+    links_offset: RowId = 0
 
 
 class ListTasks(Paged, frozen=True, kw_only=True):
@@ -53,12 +54,11 @@ async def get_task(call: Call, request: GetTask) -> dict[str, Any]:
     own_artifacts = artifacts.newest_first(db, {"task_id": task.id}, PAGE_ITEMS_MAX)
     answer: dict[str, Any] = {
         "task": task_with_shipment(db, task) | _closing_comment(call, task),
-        "links": {
-            "outgoing": _side_list(links.outgoing(db, task.id), "to_task", "kind"),
-            "incoming": _side_list(links.incoming(db, task.id), "from_task", "kind"),
-        },
+        "links": _links(call, task, request.links_offset),
         "artifacts": _side_list(own_artifacts, "id", "kind", "title", "at")[::-1],
     }
+    if len(answer["artifacts"]) < len(own_artifacts):
+        answer["artifacts_truncated"] = "Only the latest are shown: list_artifacts has them all."
     if task.intent_task_id:
         answer["intent"] = {"intent_task_id": task.intent_task_id, "state": None, "source": "offline"}
     if spent := usage.of_task(db, task.id):
@@ -71,6 +71,21 @@ async def get_task(call: Call, request: GetTask) -> dict[str, Any]:
     if len(answer["events"]) < len(records):
         answer["truncated"] = "Only the latest events are shown: list_events has them all."
     return answer
+
+
+def _links(call: Call, task: Task, offset: int) -> dict[str, Any]:
+    """Outgoing links come first, and `offset` counts through both."""
+    db = call.app.journal.db
+    outgoing = [{"to_task": link["to_task"], "kind": link["kind"]} for link in links.outgoing(db, task.id)]
+    rest = (outgoing + links.incoming(db, task.id))[offset:]
+    shown = leading(rest, 2 * _SIDE_LIST_BYTES_MAX)
+    view: dict[str, Any] = {
+        "outgoing": [link for link in shown if "to_task" in link],
+        "incoming": [link for link in shown if "from_task" in link],
+    }
+    if len(shown) < len(rest):
+        view["truncated"] = f"{len(rest) - len(shown)} more: call again with links_offset={offset + len(shown)}."
+    return view
 
 
 def _closing_comment(call: Call, task: Task) -> dict[str, Any]:

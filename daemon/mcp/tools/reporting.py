@@ -15,6 +15,7 @@ from verdictd.protocol.events import LateReportRefused, VerdictRecorded
 from verdictd.protocol.limits import WAIT_S_MAX
 from verdictd.protocol.refusals import Refused
 from verdictd.protocol.review import Pin
+from verdictd.protocol.rules.leases import standing
 from verdictd.protocol.rules.reports import may_report
 from verdictd.protocol.task import Status, Task
 
@@ -37,10 +38,12 @@ class WaitForTask(cmd.AboutTask, frozen=True):
 def _answer_unless_late(call: Call, outcome: Outcome) -> dict[str, Any]:
     first = outcome.records[0]
     if isinstance(first.event, LateReportRefused):
+        is_ours = outcome.task and standing(outcome.task, call.caller.actor, None) == "latest"
+        step = "If you took it again yourself, pass the newest `lease_id`. Otherwise stop" if is_ours else "Stop"
         raise Refused(
             "lease_held",
-            f"Your lease on {first.task_id} ended and it has been taken since. "
-            "Your text was kept as a note. Stop work on it.",
+            f"That lease on {first.task_id} ended and it has been taken since. "
+            f"Your text was kept as a note. {step} work on it.",
         )
     assert outcome.task
     if withheld := outcome.task.pin and outcome.task.pin.withheld:
@@ -73,7 +76,16 @@ async def _pin(call: Call, task: Task, request: cmd.SubmitReport) -> Pin | None:
                 f"{', '.join(others)} was held in {work.top} meanwhile, so the tree mixes the work. "
                 "Report again with `commit` or `paths` to say which is yours.",
             )
-    return await pin_work(app.home, task, work, request)
+    pin = await pin_work(app.home, task, work, request)
+    if task.expects_change and not (request.base or request.dispute):
+        earlier = tasks.last_accepted_in(app.journal.db, pin.workdir, task.first_held_at or task.created_at)
+        if earlier and earlier.pin and (earlier.pin.base, earlier.pin.tree) == (pin.base, pin.tree):
+            raise Refused(
+                "empty_change",
+                f"{pin.workdir} holds only the accepted work of {earlier.id}. If yours is elsewhere, pass `workdir` "
+                "or `commit`; if that work did this task too, say so in `dispute`; if it cannot be done, call mark_failed.",
+            )
+    return pin
 
 
 @writes(answer=_answer_unless_late)
@@ -103,5 +115,7 @@ async def wait_for_task(call: Call, request: WaitForTask) -> dict[str, Any]:
 
 def _advice(task: Task) -> str:
     if task.needs_user:
-        return "It is not accepted and waits for the person. Stop, and tell them what `inbox` says."
+        return "It waits for the person, and is not done. Stop, and tell them what `inbox` says."
+    if task.successor:
+        return f"It is closed, and {task.successor} continues it."
     return _ADVICE[task.status]
