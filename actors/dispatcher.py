@@ -15,9 +15,10 @@ from verdictd.actors.ports import Backlog, CannotDispatch, Workshop
 from verdictd.actors.supervisor import Supervisor
 from verdictd.protocol.autopilot import ExecutorRun, Pause, Spend, day_around
 from verdictd.protocol.commands import FinishRun, HoldTask, Take
-from verdictd.protocol.events import DispatchPaused, Grant, Record, RegistryEvent
+from verdictd.protocol.events import DispatchPaused, DispatchResumed, Grant, Record, RegistryEvent
 from verdictd.protocol.identity import TIMER, Actor, Origin
 from verdictd.protocol.limits import LEASE_S_DEFAULT
+from verdictd.protocol.mandate import is_wanted
 from verdictd.protocol.policy import DispatchPolicy
 from verdictd.protocol.refusals import Refused
 from verdictd.protocol.task import NOT_DISPATCHED, Task
@@ -101,12 +102,13 @@ class Dispatcher:
     async def _start_next(self, project: str, now: datetime) -> bool:
         """False when the project has nothing more to start for now."""
         policy, running = self._policy(project), self._running_in(project)
-        is_resting = self._registry.pause(project, now) or self._quiet_until.get(project, now) > now
-        if is_resting or len(running) >= policy.concurrency:
+        # Work holds its place until it has landed, or the next task would start from a tip that is about to move.
+        places = {run.task.id for run in running} | {task.id for task in self._backlog.on_their_way(project)}
+        if self._quiet_until.get(project, now) > now or len(places) >= policy.concurrency:
             return False
         offered = self._backlog.offered(project, policy.agent_tasks, now, len(running) + 1)
         task = next((task for task in offered if task.id not in self.runs), None)
-        if task is None:
+        if task is None or await self._is_paused(project, task, now):
             return False
         spent = self.spent_today(project)
         if limit := spent.exhausts(policy.per_day):
@@ -121,6 +123,16 @@ class Dispatcher:
         self._last_turn[project] = next(self._turns)
         await self._start(task, policy.per_day.minutes - spent.minutes)
         return True
+
+    async def _is_paused(self, project: str, first: Task, now: datetime) -> bool:
+        """A pause for a fault ends when its entry leaves the inbox. If the fault remains, the next task says so."""
+        pause = self._registry.pause(project, now)
+        is_told = self._running_in(project) or (first.inbox and first.inbox.reason == "cannot_dispatch")
+        if pause and pause.reason == "cannot_dispatch" and not is_told:
+            async with self._ledger.registry_turn() as registry:
+                if registry.pause(project, now) is pause:
+                    await self._ledger.record(DispatchResumed(project), TIMER, project=project)
+        return self._registry.pause(project, now) is not None
 
     async def _start(self, task: Task, minutes_max: float) -> None:
         budget, spent = self._policy(task.project).per_task, task.dispatch.spent
@@ -202,7 +214,7 @@ class Dispatcher:
 
 
 def _still_stands(run: Run, task: Task | None) -> bool:
-    """Whether the run holds the task, under the criteria that it was given."""
-    return bool(
-        task and task.lease and task.lease.holder == run.holder and task.criteria_version == run.task.criteria_version
-    )
+    """Whether the run holds the task, which is still wanted, under the criteria that it was given."""
+    if task is None or task.lease is None or task.lease.holder != run.holder:
+        return False
+    return is_wanted(task) and task.criteria_version == run.task.criteria_version

@@ -51,6 +51,9 @@ class Backlog(Protocol):
 
     def owed_landings(self, project: str | None) -> list[Task]: ...
 
+    def on_their_way(self, project: str) -> list[Task]:
+        """Executors' work that is in review or about to land."""
+
     def next_due(self, now: datetime) -> datetime | None: ...
 
     def spent(self, project: str, since: datetime) -> Spend: ...

@@ -63,7 +63,8 @@ def _drafted(task: Task | None, event: ev.TaskDrafted, record: ev.Record) -> Tas
         "base": event.base,
         "expects_change": event.expects_change,
         "ai_eligible": event.ai_eligible,
-        "is_offered_by_person": event.ai_eligible and (record.actor.is_user or event.follows_up is not None),
+        "is_offered_by_person": event.ai_eligible
+        and (record.actor.is_user if event.is_offered_by_person is None else event.is_offered_by_person),
         "priority": event.priority,
         "intent_task_id": event.intent_task_id,
     }
@@ -142,7 +143,7 @@ def _dispatch_changes(task: Task, record: ev.Record) -> _Changes:
         return {"dispatch": replace(task.dispatch, **fields)}
 
     dispatch = task.dispatch
-    afresh = {"spent": Spend(), "retries": Retries()}
+    afresh = {"spent": Spend(), "retries": Retries(), "interruptions": 0}
     match event := record.event:
         case ev.Delegated() | ev.LeaseGranted() if event.branch != dispatch.branch:
             return with_(branch=event.branch)
@@ -152,9 +153,13 @@ def _dispatch_changes(task: Task, record: ev.Record) -> _Changes:
             retries = dispatch.retries.after(record.at, event.retry_at, is_outage=event.ending == "outage")
             return with_(spent=dispatch.spent + event.spent, retries=retries)
         case ev.ExecutorRan(ending="answered"):
-            return with_(spent=dispatch.spent + event.spent, retries=Retries())
+            return with_(spent=dispatch.spent + event.spent, retries=Retries(), interruptions=0)
         case ev.ExecutorRan(ending="timed_out"):
             return with_(spent=dispatch.spent + event.spent)
+        case ev.ExecutorRan(ending="interrupted"):
+            return with_(interruptions=dispatch.interruptions + 1)
+        case ev.LeaseReleased() if record.actor.is_user:
+            return with_(requested_executor=None)
         case ev.PersonAnswered(action="continue") if not task.is_closed:
             return with_(**afresh)
         case ev.TaskAmended(ai_eligible=False):
@@ -169,14 +174,16 @@ def _dispatch_changes(task: Task, record: ev.Record) -> _Changes:
 
 
 def _taken(task: Task, event: ev.Delegated | ev.LeaseGranted, record: ev.Record) -> _Changes:
+    # Autopilot works from its branch and anyone else from their own tree, so neither goes on from the other's base.
+    is_handover = bool(task.holds) and (event.branch is None) != (task.dispatch.branch is None)
+    has_new_base = task.base_commit is None or is_handover or (event.branch and event.base_commit)
     changes: _Changes = {
         "executor": event.executor,
-        "workdir": event.workdir or task.workdir,
+        "workdir": event.workdir or (None if is_handover else task.workdir),
         "is_workdir_named": event.is_workdir_named,
-        "base_commit": event.base_commit
-        if task.base_commit is None or (event.branch and event.base_commit)
-        else task.base_commit,
-        "first_held_at": task.first_held_at or record.at,
+        "base_commit": event.base_commit if has_new_base else task.base_commit,
+        "pin": None if is_handover else task.pin,
+        "first_held_at": record.at if is_handover else task.first_held_at or record.at,
         "updated_at": record.at,
         "untaken_since": None,
         "inbox": None,

@@ -10,6 +10,7 @@ from verdictd.protocol.policy import Budget
 from verdictd.protocol.retries import Retries
 from verdictd.protocol.review import Pin
 from verdictd.protocol.usage import Usage
+from verdictd.protocol.verdict import says_nothing
 
 Ending = Literal["answered", "crashed", "outage", "timed_out", "cannot_start", "interrupted"]
 Landing = Literal["owed", "landed", "followed_up", "stopped", "given_up"]
@@ -43,6 +44,8 @@ class Dispatch(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """The person asked for this task to be done now, whether or not autopilot is on."""
     spent: Spend = Spend()
     retries: Retries = Retries()
+    interruptions: int = 0
+    """Runs in a row that were cut off from outside. They cost no budget, so they have a bound of their own."""
     landing: Landing | None = None
     commit: str | None = None
     follows_up: str | None = None
@@ -82,5 +85,5 @@ def last_word(report: str, word: str) -> str | None:
     lines = report.strip().splitlines()
     for line in lines[:1] + lines[-1:]:
         if found := re.match(rf"[*_#` ]*{word}[*_` ]*:[*_` ]*(.*)", line, re.IGNORECASE):
-            return found[1].strip() or report.strip()
+            return None if says_nothing(found[1]) else found[1].strip() or report.strip()
     return None

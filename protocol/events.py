@@ -70,6 +70,7 @@ class TaskDrafted(TaskEvent, frozen=True, kw_only=True):
     recurring_id: str | None = None
     """The recurring task of which this is an instance."""
     # A successor inherits these from the task that it continues.
+    is_offered_by_person: bool | None = None
     text_by: ActorKind | None = None
     checks_by: ActorKind | None = None
     base_commit: str | None = None

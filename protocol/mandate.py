@@ -5,9 +5,16 @@ from verdictd.protocol.policy import DispatchPolicy
 from verdictd.protocol.task import Task
 
 
+def is_wanted(task: Task) -> bool:
+    return task.ai_eligible or task.dispatch.requested_executor is not None
+
+
+def is_held_back(task: Task) -> bool:
+    return task.inbox is not None and task.inbox.reason not in PASSING_REASONS
+
+
 def awaits_executor(task: Task) -> bool:
-    is_offered = task.ai_eligible or task.dispatch.requested_executor is not None
-    return is_offered and task.is_ready and (task.inbox is None or task.inbox.reason in PASSING_REASONS)
+    return is_wanted(task) and task.is_ready and not is_held_back(task)
 
 
 def may_dispatch(task: Task, policy: DispatchPolicy) -> bool:

@@ -134,7 +134,12 @@ class Task(Struct, frozen=True, kw_only=True, omit_defaults=True):
     @property
     def is_active(self) -> bool:
         """Whether a timer or a review has to be set going again after a restart."""
-        return bool(self.lease or self.review or (self.untaken_since and not self.inbox))
+        return bool(self.lease or self.review or self.may_be_abandoned)
+
+    @property
+    def may_be_abandoned(self) -> bool:
+        """Autopilot comes back to its own tasks, however long they wait for a place."""
+        return self.untaken_since is not None and not self.inbox and self.dispatch.branch is None
 
     @property
     def reserved_until(self) -> datetime | None:

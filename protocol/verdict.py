@@ -34,7 +34,12 @@ _KEY = re.compile(
     re.IGNORECASE | re.ASCII,
 )
 _BULLET = re.compile(r"(?:[-*•]|\d+[.)])\s+")
-_NOTHING = re.compile(r"(?:none|нет)[*_`]*(?:\.?|\s*[—–(].*|\s+-\s.*)", re.IGNORECASE)
+_NOTHING = re.compile(
+    r"(?:none(?: found)?|нет|n/a|not applicable"
+    r"|no (?:divergences?|findings?|issues?|ADRs?)(?: found| in force| apply)?)"
+    r"[*_`]*(?:\.?|\s*[—–(].*|\s+-\s.*)",
+    re.IGNORECASE,
+)
 _UNAVAILABLE = re.compile(r"(?:unavailable|недоступн\w*)\b", re.IGNORECASE)
 _DECORATION = " \t*_`"
 
@@ -67,7 +72,7 @@ def parse_verdict(output: str) -> Verdict:
     if not rulings <= {"accept", "rework", "failed"}:
         raise NoVerdict("the verdict is not accept, rework or failed")
     evidence = "\n".join(line for section in sections["evidence"] for line in section if not _is_fence(line)).strip()
-    if not evidence.strip(_DECORATION + "-—.") or _says_nothing(evidence):
+    if not evidence.strip(_DECORATION + "-—.") or says_nothing(evidence):
         raise NoVerdict("the evidence is empty")
     return Verdict(
         verdict=cast(Ruling, rulings.pop()),
@@ -113,7 +118,7 @@ def _items(field: str, sections: _Sections) -> list[str]:
     items = [item for section in sections[field] for item in _listed(section)]
     if not items:
         raise NoVerdict(f"the {field} field is empty; it takes 'none' when there is nothing to say")
-    return list(dict.fromkeys(item for item in items if not _says_nothing(item)))
+    return list(dict.fromkeys(item for item in items if not says_nothing(item)))
 
 
 def _listed(section: list[str]) -> list[str]:
@@ -126,7 +131,7 @@ def _listed(section: list[str]) -> list[str]:
             ended = bool(items)
         elif bullet or not ended:
             items.append(line[bullet.end() :] if bullet else line)
-            ended = _says_nothing(items[-1])
+            ended = says_nothing(items[-1])
     return items
 
 
@@ -134,7 +139,7 @@ def _first_line(section: list[str]) -> str:
     return next((line for line in section if line.strip()), "")
 
 
-def _says_nothing(text: str) -> bool:
+def says_nothing(text: str) -> bool:
     return _NOTHING.fullmatch(text.strip(_DECORATION)) is not None
 
 

@@ -25,6 +25,11 @@ class JournalBacklog:
     def owed_landings(self, project: str | None) -> list[Task]:
         return dispatch.with_need(self._journal.db, ["landing"], project)
 
+    def on_their_way(self, project: str) -> list[Task]:
+        return [
+            task for task in dispatch.with_need(self._journal.db, ["reviewing", "landing"], project) if not task.inbox
+        ]
+
     def next_due(self, now: datetime) -> datetime | None:
         return dispatch.next_due(self._journal.db, now)
 

@@ -4,7 +4,6 @@ import os
 import tempfile
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from pathlib import Path
 
 from verdictd.daemon.review.git import Git, GitError, printable
 from verdictd.daemon.review.pinning import task_ref
@@ -36,19 +35,17 @@ class Branch:
 
     def checked_out_in(self) -> str | None:
         """The work tree that is on it, or that is rebasing or bisecting it."""
+        for entry in self.repository.git.text("worktree", "list", "--porcelain").split("\n\n"):
+            if f"branch {self.ref}" in (lines := entry.split("\n")):
+                return printable(lines[0].removeprefix("worktree "))
         common = self.repository.common_dir
         for git_dir in (common, *common.glob("worktrees/*")):
-            for name in ("HEAD", "rebase-merge/head-name", "rebase-apply/head-name", "BISECT_START"):
-                if (git_dir / name).is_file() and (git_dir / name).read_bytes().split()[-1:] in self._spellings:
-                    place = git_dir / "gitdir"
-                    return printable(
-                        str(Path(os.fsdecode(place.read_bytes().strip())).parent if place.exists() else git_dir.parent)
-                    )
+            for note in (
+                git_dir / name for name in ("rebase-merge/head-name", "rebase-apply/head-name", "BISECT_START")
+            ):
+                if note.is_file() and os.fsdecode(note.read_bytes()).strip() in (self.ref, self.name):
+                    return printable(str(git_dir))
         return None
-
-    @property
-    def _spellings(self) -> list[list[bytes]]:
-        return [[self.ref.encode()], [self.name.encode()]]
 
     def commit_of(self, task_id: str, tip: str, base: str) -> str | None:
         """Where a task's work is on it already, as after a crash between the landing and its record."""

@@ -20,6 +20,7 @@ from verdictd.daemon.review.agents import AGENT_CLIS, pick_auto
 from verdictd.daemon.review.agents.base import AgentCli, Failure, Launch, Start
 from verdictd.daemon.review.agents.transcript import read_transcript, run_into
 from verdictd.daemon.review.checkout import Run
+from verdictd.daemon.review.environment import Secrets
 from verdictd.daemon.review.leftovers import remove_tree
 from verdictd.daemon.review.process import TEMPORARY_FAILURE, Child, Tail, clean_environment, run_child
 from verdictd.protocol.autopilot import Ending, ExecutorRun
@@ -59,16 +60,18 @@ def choose_executor(config: Config, name: str) -> Executor:
 
 async def run_executor(
     executor: Executor, run: Run, workspace: Workspace, brief: str, seconds_max: float
-) -> ExecutorRun:
+) -> tuple[ExecutorRun, Secrets]:
+    """The run, with no secret in its text, and the secrets that its work must not hold either."""
     # Beside the executor's own folder, where it can have left no link.
     folder = Path(tempfile.mkdtemp(dir=workspace.folder, prefix="run-"))
     own_home, errors, began = folder / "home", Tail(_ERRORS_KEPT_BYTES), time.monotonic()
     own_home.mkdir()
-    progress = Progress(run.log)
-    progress.show(f"\n$ {executor.name}  # executor\n".encode())
+    run.log.write(f"\n$ {executor.name}  # executor\n".encode())
     try:
         launch = await to_thread.run_sync(_launch, executor, own_home, seconds_max)
         with Logins(executor.cli, own_home) as logins:
+            secrets = Secrets(run.config.review.setup_env, logins.secrets(launch.env))
+            progress = Progress(run.log, secrets)
             child = workspace.checkout.child(
                 launch.argv,
                 {**launch.env, **workspace.checkout.environment(network=True)},
@@ -85,15 +88,16 @@ async def run_executor(
         raise CannotDispatch(f"The executor {executor.name!r} cannot start. {error}") from None
     finally:
         remove_tree(folder)
-    seconds = time.monotonic() - began
+    progress.close()
+    seconds, text = (
+        time.monotonic() - began,
+        secrets.hide(result.text.encode(errors="replace")).decode(errors="replace"),
+    )
     if exit_code is None and result.ending not in ("answered", "outage"):
-        return ExecutorRun(
-            "timed_out",
-            f"It was ended after {seconds_max / 60:.3g} minutes.",
-            max(seconds, seconds_max * 1.001),
-            result.usage,
-        )
-    return msgspec.structs.replace(result, seconds=seconds)
+        # A hair over the limit, so that rounding leaves no sliver of the budget for another run.
+        seconds, text = max(seconds, seconds_max * 1.001), f"It was ended after {seconds_max / 60:.3g} minutes."
+        return ExecutorRun("timed_out", text, seconds, result.usage), secrets
+    return ExecutorRun(result.ending, text, seconds, result.usage), secrets
 
 
 def _launch(executor: Executor, own_home: Path, seconds_max: float) -> Launch:

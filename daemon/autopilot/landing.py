@@ -13,7 +13,11 @@ from verdictd.protocol.task import Task
 
 
 async def land(
-    branch: Branch, task: Task, verdict: VerdictRecorded, check: Callable[[Pin], Awaitable[Gate]]
+    branch: Branch,
+    task: Task,
+    verdict: VerdictRecorded,
+    check: Callable[[Pin], Awaitable[Gate]],
+    answered_flags: set[str],
 ) -> LandingResult:
     assert task.pin
     while True:
@@ -25,24 +29,29 @@ async def land(
                 f"`{branch.name}` is checked out in {place}. The work lands by itself once you switch away from it."
             )
             return LandingResult(obstacle="checked_out", detail=detail)
-        if tip and tip != work.base:
+        # A branch that was deleted, or never made, starts from HEAD: not from whatever this work was based on.
+        onto = tip or await to_thread.run_sync(branch.repository.head) or work.base
+        if onto != work.base:
             try:
-                work = await to_thread.run_sync(branch.merged, work, tip, task.id)
+                work = await to_thread.run_sync(branch.merged, work, onto, task.id)
             except Conflict as paths:
                 return LandingResult(obstacle="clash", detail=f"It conflicts with `{branch.name}` in: {paths}")
-            if not work.is_empty and (obstacle := _obstacle(await check(work), branch.name)):
+            if not work.is_empty and (obstacle := _obstacle(await check(work), branch.name, answered_flags)):
                 return obstacle
         if commit := await to_thread.run_sync(branch.advance, tip, work, _message(task, verdict)):
             return LandingResult(commit=commit)
 
 
-def _obstacle(gate: Gate, branch: str) -> LandingResult | None:
-    """Flags are none: they were answered when the work was accepted."""
+def _obstacle(gate: Gate, branch: str, answered_flags: set[str]) -> LandingResult | None:
     if gate.returns:
         return LandingResult(obstacle="clash", detail="\n".join([f"Merged onto `{branch}`, it is red.", *gate.returns]))
     if problem := gate.cannot_run or "\n".join(gate.red_baseline):
         return LandingResult(
             obstacle="other", detail=f"Merged onto `{branch}`, it cannot be shown to be green. {problem}"
+        )
+    if flags := [flag.text for flag in gate.flags if flag.text not in answered_flags]:
+        return LandingResult(
+            obstacle="clash", detail="\n".join([f"Merged onto `{branch}`, it raises new flags.", *flags])
         )
     return None
 

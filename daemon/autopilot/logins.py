@@ -1,5 +1,7 @@
 """The person's login files, lent to a confined agent CLI, which has to be able to save a refreshed token."""
 
+import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Self
 
@@ -7,6 +9,9 @@ from verdictd.daemon.review.agents.base import AgentCli
 from verdictd.daemon.review.untrusted import is_direct
 
 _LOGIN_BYTES_MAX = 1024 * 1024
+_JSON_MEMBER = re.compile(r'"(\w+)"\s*:\s*"([^"]*)"')
+_SECRET_NAME = re.compile(r"key$|token$|secret|passw|^access$|^refresh$", re.IGNORECASE)
+_KEY_CHARS_MIN = 16  # A shorter one is a placeholder for a local model, and may well be a word in the code.
 
 
 class Logins:
@@ -23,6 +28,12 @@ class Logins:
     @property
     def files(self) -> list[Path]:
         return list(self._lent.values())
+
+    def secrets(self, env: Mapping[str, str]) -> list[str]:
+        """The keys and tokens that the executor can read, in these files and in `env`."""
+        texts = (content.decode(errors="replace") for content in self._before.values())
+        named = [*env.items(), *(pair for text in texts for pair in _JSON_MEMBER.findall(text))]
+        return [value for name, value in named if _SECRET_NAME.search(name) and len(value) >= _KEY_CHARS_MIN]
 
     def __enter__(self) -> Self:
         return self

@@ -3,14 +3,16 @@
 import re
 from typing import BinaryIO
 
+from verdictd.daemon.review.environment import HidingStream, Secrets
+
 _SHOWN_BYTES_MAX = 1024 * 1024
 # All four CLIs print their tool calls as JSON with these keys. A step that is split between two reads is not shown.
 _STEP = re.compile(rb'"(?:command|file_path|filePath)": ?"((?:[^"\\]|\\.){1,200})')
 
 
 class Progress:
-    def __init__(self, log: BinaryIO) -> None:
-        self._log = log
+    def __init__(self, log: BinaryIO, secrets: Secrets) -> None:
+        self._log = HidingStream(secrets, log.write)
         self._room = _SHOWN_BYTES_MAX
         self._last_step = b""
 
@@ -24,3 +26,6 @@ class Progress:
             if step != self._last_step:
                 self._last_step = step
                 self.show(step + b"\n")
+
+    def close(self) -> None:
+        self._log.close()

@@ -14,6 +14,8 @@ from verdictd.daemon.autopilot.brief import write_brief
 from verdictd.daemon.autopilot.executors import Executor, choose_executor, run_executor
 from verdictd.daemon.autopilot.landing import land
 from verdictd.daemon.autopilot.workspace import Workspace, base_of, folder_of
+from verdictd.daemon.review.checkout import Run
+from verdictd.daemon.review.environment import Secrets
 from verdictd.daemon.review.git import GitError, printable
 from verdictd.daemon.review.jobs import review_job
 from verdictd.daemon.review.leftovers import remove_tree
@@ -25,7 +27,8 @@ from verdictd.daemon.review.worktree import WorkTree
 from verdictd.protocol.autopilot import ExecutorRun, LandingResult
 from verdictd.protocol.commands import SubmitReport
 from verdictd.protocol.comparison import quote
-from verdictd.protocol.events import VerdictRecorded
+from verdictd.protocol.events import PersonNeeded, VerdictRecorded
+from verdictd.protocol.mandate import is_held_back
 from verdictd.protocol.refusals import Refused
 from verdictd.protocol.review import Gate, Pin
 from verdictd.protocol.task import Task
@@ -49,7 +52,8 @@ class LocalWorkshop:
             if self._app.config.sandbox != "off" and (problem := sandbox_problem()):
                 raise CannotDispatch(problem)
             branch = self._branch(task, self._app.registry.policy(task.project).policy.dispatch.branch)
-            if task.pin:
+            # Another author's work is a snapshot of the person's tree, and is none of the executor's business.
+            if task.pin and task.dispatch.branch:
                 return executor.label, task.pin.base
             if task.base_commit and base_of(folder_of(self._app.home, task.id)) == task.base_commit:
                 return executor.label, task.base_commit
@@ -73,15 +77,19 @@ class LocalWorkshop:
         async with app.runner.open_run(job) as run:
             workspace = Workspace(run)
             if failed := await workspace.make(earlier_commit):
-                raise CannotDispatch(f"The setup fails on {task.base_commit[:12]}. {quote(failed)}")
+                problem = f"The setup fails on {task.base_commit[:12]}. {quote(failed)}"
+                if task.base:  # That is this task's trouble alone.
+                    return ExecutorRun("crashed", problem)
+                raise CannotDispatch(problem)
             brief = await write_brief(app, job, earlier_commit)
             await to_thread.run_sync(workspace.hand_over)
-            result = await run_executor(executor, run, workspace, brief, seconds_max)
+            result, secrets = await run_executor(executor, run, workspace, brief, seconds_max)
             if result.ending != "answered":
                 return result
             try:
                 work = await to_thread.run_sync(workspace.take_back)
                 pin = await pin_work(app.home, task, work, SubmitReport(task.id, report=result.text))
+                await to_thread.run_sync(_refuse_secrets, run, pin, secrets)
             except (Refused, UnsafePath, GitError, OSError) as error:
                 await to_thread.run_sync(remove_tree, workspace.folder)
                 return replace(result, ending="crashed", text=printable(f"Its work could not be pinned. {error}"))
@@ -93,7 +101,7 @@ class LocalWorkshop:
         assert verdict and task.dispatch.branch
         try:
             branch = await to_thread.run_sync(self._branch, task, task.dispatch.branch)
-            return await land(branch, task, verdict, partial(self._check, task))
+            return await land(branch, task, verdict, partial(self._check, task), self._answered_flags(task))
         except (CannotDispatch, GitError, OSError) as error:
             return LandingResult(obstacle="other", detail=printable(f"It could not be landed. {error}"))
 
@@ -103,8 +111,13 @@ class LocalWorkshop:
         for folder in set(home.workspaces.glob("*")) - busy:
             name = folder / "task"
             task = self._app.journal.task(name.read_text(encoding="utf-8")) if name.exists() else None
-            if task is None or task.is_closed or task.inbox or task.dispatch.branch is None:
+            if task is None or task.is_closed or task.dispatch.branch is None or is_held_back(task):
                 await to_thread.run_sync(remove_tree, folder)
+
+    def _answered_flags(self, task: Task) -> set[str]:
+        events = (record.event for record in self._app.journal.history(task.id))
+        gates = [event.gate for event in events if isinstance(event, VerdictRecorded | PersonNeeded) and event.gate]
+        return {flag.text for gate in gates[-1:] for flag in gate.flags}
 
     async def _check(self, task: Task, merged: Pin) -> Gate:
         app = self._app
@@ -120,3 +133,13 @@ class LocalWorkshop:
         if (repository := WorkTree.at(Path(root))) is None:
             raise CannotDispatch(f"{root} is not a git repository, so there is no branch to work from.")
         return Branch(name, repository, Store(self._app.home, task.project))
+
+
+def _refuse_secrets(run: Run, pin: Pin, secrets: Secrets) -> None:
+    if secrets.bytes_max:
+        run.store.write_diff(pin.base, pin.commit, patch := run.folder / "work.diff")
+        with patch.open("rb") as lines:
+            if any(line.startswith(b"+") and secrets.pattern.search(line) for line in lines):
+                raise Refused(
+                    "policy", "It holds a key or a token from the environment, which must not be reviewed or land."
+                )

@@ -12,17 +12,19 @@ from pathlib import Path
 from anyio import to_thread
 
 from verdictd.daemon.home import Home
-from verdictd.daemon.review import submodules
+from verdictd.daemon.review import lfs, submodules
 from verdictd.daemon.review.checkout import Checkout, Run
+from verdictd.daemon.review.environment import Secrets
 from verdictd.daemon.review.git import NO_USER_CONFIG, Git
 from verdictd.daemon.review.leftovers import remove_tree
-from verdictd.daemon.review.untrusted import is_direct, refuse_links
+from verdictd.daemon.review.untrusted import find, is_direct, refuse_links
 from verdictd.daemon.review.worktree import WorkTree
 from verdictd.protocol.identity import digest
 from verdictd.protocol.review import CheckRun
 
 # Running the tests makes these, and a person's own ignore file, which usually names them, does not apply here.
 _BYPRODUCTS = ("__pycache__/", ".pytest_cache/", "node_modules/", ".DS_Store")
+_SETTINGS = ("*", ".cargo/*", ".config/*", ".config/*/*", ".docker/*", ".gradle/*", ".m2/*", ".pip/*")
 
 
 def folder_of(home: Home, task_id: str) -> Path:
@@ -55,7 +57,7 @@ class Workspace:
         # Where the executor's earlier work broke the setup, mending that is its job.
         if failed and pin.is_empty:
             return failed
-        await to_thread.run_sync(self._ignore_what_setup_made)
+        await to_thread.run_sync(self._hide_what_setup_made)
         (self.folder / "base").write_text(pin.base)
         return None
 
@@ -86,12 +88,20 @@ class Workspace:
         packing = ("pack-objects", "--quiet", "--revs", "--missing=allow-any", str(self.objects / "pack/pack"))
         self._run.store.git.text(*packing, stdin=f"{wanted}\n")
 
-    def _ignore_what_setup_made(self) -> None:
-        """It is nobody's work, and must not land."""
+    def _hide_what_setup_made(self) -> None:
+        """It is nobody's work and must not land, and the secrets of `setup_env` were for the setup alone."""
         self._restore_git()
-        made = Git(self.checkout.top, NO_USER_CONFIG).fields(
-            "ls-files", "-z", "--others", "--exclude-standard", "--directory", "--no-empty-directory"
+        git = Git(self.checkout.top, NO_USER_CONFIG)
+        pointers = lfs.pointers(git) if self._run.store.lfs_source.exists() else {}  # Those files were filled in.
+        edited = git.fields("diff-files", "-z", "--name-only", "--ignore-submodules")
+        git.fields(
+            "checkout-index", "--force", "-z", "--stdin", stdin=[path for path in edited if path not in pointers]
         )
+        secrets = Secrets(self._run.config.review.setup_env)
+        for path in (path for glob in _SETTINGS for path in find(self.checkout.private_home, glob)):
+            if secrets.bytes_max and is_direct(path) and path.is_file() and secrets.pattern.search(path.read_bytes()):
+                path.unlink()
+        made = git.fields("ls-files", "-z", "--others", "--exclude-standard", "--directory", "--no-empty-directory")
         patterns = ("/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", path).replace("\n", "?") for path in made)
         (self._own_git / "info/exclude").write_bytes(os.fsencode("\n".join([*patterns, *_BYPRODUCTS, ""])))
 

@@ -70,7 +70,7 @@ _ANSWERS = {
     "disputed": (("amend {} --edit", "correct the criteria"), _RETRY, *_JUDGE),
     "red_baseline": (("policy edit -p {project}", "list the tests in `known_failures`"), _RETRY, *_JUDGE),
     "budget": (("resume -p {project}", "grant today's budget again"), ("policy edit -p {project}", "raise `per_day`")),
-    "cannot_dispatch": (("resume -p {project}", "go on, once that is fixed"), ("run --task {}", "try this task now")),
+    "cannot_dispatch": (("resume -p {project}", "go on, once that is fixed"), ("doctor", "look for the cause")),
     "task_budget": _TRY_AGAIN,
     "executor_failed": _TRY_AGAIN,
     "not_landed": (

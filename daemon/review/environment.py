@@ -92,8 +92,8 @@ def _installed_from(site: Path) -> Iterator[Path]:
 class Secrets:
     """The values of `setup_env`. Setup can hand them on in a file, so they are hidden in the output of checks too."""
 
-    def __init__(self, names: Iterable[str]) -> None:
-        values = [os.environ.get(name, "") for name in names]
+    def __init__(self, names: Iterable[str], also: Iterable[str] = ()) -> None:
+        values = [*(os.environ.get(name, "") for name in names), *also]
         values += [user.rstrip("@").rpartition(":")[2] for value in values for user in _USER_IN_URL.findall(value)]
         lines = {os.fsencode(line) for value in values for line in value.splitlines() if len(line) >= _SECRET_CHARS_MIN}
         self.bytes_max = max(map(len, lines), default=0)
@@ -106,7 +106,7 @@ class Secrets:
 class HidingStream:
     """Passes a stream on without its secrets, holding back just enough to see one that spans two chunks."""
 
-    def __init__(self, secrets: Secrets, sink: Callable[[bytes], None]) -> None:
+    def __init__(self, secrets: Secrets, sink: Callable[[bytes], object]) -> None:
         self._secrets, self._sink, self._held = secrets, sink, b""
 
     def write(self, chunk: bytes) -> None:

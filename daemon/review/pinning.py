@@ -42,7 +42,7 @@ async def starting_point(
         work = _work_tree(project, _named(workdir, cwd), _likely_trees(task, cwd) if is_retake else [cwd])
         if work is None:
             return None, None
-        if task.base_commit is not None:
+        if task.base_commit is not None and task.dispatch.branch is None:
             return str(work.top), None
         return str(work.top), work.commit(task.base) if task.base else work.head()
 

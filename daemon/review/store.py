@@ -28,6 +28,7 @@ _SOURCE_SUFFIXES = (
 )
 # These outrank the author's .gitattributes, so neither `-diff` nor a NUL in a comment makes code look binary.
 _ATTRIBUTES = "* !diff\nMakefile diff\n" + "".join(f"*.{suffix} diff\n" for suffix in _SOURCE_SUFFIXES.split())
+_ORDER = Path(__file__).with_name("diff-order")
 _turns: dict[Path, threading.Lock] = {}
 
 
@@ -107,7 +108,7 @@ class Store:
         if now := {path: tree for path, _, tree in submodules.trees(self.git, commit) if tree}:
             before = {path: tree for path, _, tree in submodules.trees(self.git, base)}
             compared += [(before.get(path) or self.git.text("mktree"), tree, f"{path}/") for path, tree in now.items()]
-        options = ("--no-ext-diff", "--no-textconv", "--find-renames", "--patch")
+        options = ("--no-ext-diff", "--no-textconv", "--find-renames", "--patch", f"-O{_ORDER}")
         for old, new, folder in compared:
             prefixes = (f"--src-prefix=a/{folder}", f"--dst-prefix=b/{folder}")
             yield "-c", "core.quotePath=false", "diff-tree", *options, *prefixes, old, new

@@ -6,7 +6,8 @@ from verdictd.protocol import commands as cmd
 from verdictd.protocol import events as ev
 from verdictd.protocol.autopilot import CANNOT_BE_DONE, DISPUTE, Ending, Spend, last_word
 from verdictd.protocol.identity import require_person
-from verdictd.protocol.limits import CRASHES_MAX
+from verdictd.protocol.inbox import Reason
+from verdictd.protocol.limits import CRASHES_MAX, INTERRUPTIONS_MAX
 from verdictd.protocol.mandate import awaits_executor
 from verdictd.protocol.refusals import Refused
 from verdictd.protocol.rules import reports
@@ -27,7 +28,13 @@ def request(decision: Decision, command: cmd.DispatchTask) -> None:
 def hold(decision: Decision, command: cmd.HoldTask) -> None:
     task = decision.task
     if awaits_executor(task) and not (task.inbox and task.inbox.reason == command.reason):
-        decision.emit(ev.PersonNeeded(reason=command.reason, detail=command.detail))
+        _ask_person(decision, command.reason, command.detail)
+
+
+def _ask_person(decision: Decision, reason: Reason, detail: str) -> None:
+    # A task that was asked for by name pauses nothing, so no `resume` would answer its entry.
+    is_own_trouble = reason == "cannot_dispatch" and decision.task.dispatch.requested_executor
+    decision.emit(ev.PersonNeeded(reason="executor_failed" if is_own_trouble else reason, detail=detail))
 
 
 def finish_run(decision: Decision, command: cmd.FinishRun) -> None:
@@ -73,7 +80,9 @@ def _break_down(decision: Decision, command: cmd.FinishRun, ending: Ending, prob
             ev.PersonNeeded(reason="executor_failed", detail=f"{decision.actor.name} keeps failing. {problem}")
         )
     elif ending == "cannot_start":
-        decision.emit(ev.PersonNeeded(reason="cannot_dispatch", detail=problem))
+        _ask_person(decision, "cannot_dispatch", problem)
+    elif decision.task.dispatch.interruptions >= INTERRUPTIONS_MAX:
+        _ask_person(decision, "executor_failed", f"{INTERRUPTIONS_MAX} runs in a row were cut off. {problem}")
 
 
 def _record(

@@ -113,7 +113,7 @@ def next_tick_at(task: Task, now: datetime) -> datetime | None:
     if lease := task.lease:
         halfway = _halfway(lease)
         return halfway if lease.auto_renew and now < halfway else lease.expires_at
-    if task.untaken_since and not task.inbox:
+    if task.may_be_abandoned and task.untaken_since:
         return task.untaken_since + _UNTAKEN_MAX
     return None
 

@@ -23,10 +23,11 @@ def draft_successor(decision: Decision, successor: str, task_text: str, *, follo
         base=None if follows_up else task.base,
         expects_change=task.expects_change,
         recurring_id=task.recurring_id,
+        is_offered_by_person=task.is_offered_by_person,
         text_by=task.text_by,
         checks_by=task.checks_by,
-        # The old base keeps the stopped work in the diff, where it still has to pass.
-        base_commit=None if follows_up else task.base_commit,
+        # The old base keeps the stopped work in the diff, where it still has to pass. Autopilot starts afresh.
+        base_commit=None if task.dispatch.branch else task.base_commit,
         follows_up=follows_up,
     )
     decision.emit(drafted, on=successor)

@@ -8,7 +8,8 @@ import pytest
 
 from tests.autopilot.pilot import BRANCH, Gatekeeper, endings, offer, on_branch, settled, turn_on, until
 from tests.support.board import Board
-from tests.support.project import refused, says
+from tests.support.daemon import SCRIPT_EXECUTOR, TestDaemon
+from tests.support.project import Project, refused, says
 from verdictd.daemon.scratch import VERDICTD
 
 
@@ -219,3 +220,61 @@ def test_run_shows_the_executor_live_and_an_interrupt_ends_it(project):
             run.send_signal(signal.SIGINT)
             assert (run.wait(), executor.recv(1)) == (130, b"")
     assert [task["status"] for task in project.person.call("list_tasks", project=project.name)["items"]] == ["FAILED"]
+
+
+def test_no_secret_and_nothing_of_the_setups_gets_into_the_work():
+    secrets = {"REGISTRY_TOKEN": "registry-0123456789abcdef", "MY_API_KEY": "executor-0123456789abcdef"}
+    tables = SCRIPT_EXECUTOR.replace("worker", "keyed") + 'env = ["MY_API_KEY"]'
+    with (
+        TestDaemon(review='setup_env = ["REGISTRY_TOKEN"]', tables=tables, env=secrets) as daemon,
+        Project(daemon) as project,
+    ):
+        turn_on(project, {"setup": ['echo "$REGISTRY_TOKEN" | tee -a app.txt ~/.npmrc']}, executor="keyed")
+        assert settled(project, offer(project, "echo All done"))["needs_user"] == "executor_failed"
+        leaking = settled(project, offer(project, 'echo "$MY_API_KEY" > key.txt'))
+        assert (leaking["needs_user"], "holds a key" in leaking["inbox"]["detail"]) == ("executor_failed", True)
+        task_id = offer(project, 'cat app.txt ~/.npmrc > seen; echo "my key is $MY_API_KEY" | tee /dev/stderr')
+        settled(project, task_id)
+        assert (on_branch(project, "seen"), on_branch(project, "app.txt")) == ("one", "one")
+        stored = daemon.cli("export").stdout + daemon.home.run_log(task_id).read_text()
+        assert ("my key is" in stored, "0123456789abcdef" in stored) == (True, False)
+
+
+def test_neither_autopilot_nor_an_agent_goes_on_from_the_others_tree(project):
+    theirs = offer(project, "touch right", checks=["test -e right"])
+    project.agent.call("claim_task", task_id=theirs, lease_seconds=1)
+    project.report(theirs, {"private-notes.txt": "the person's"})
+    turn_on(project)
+    assert settled(project, theirs)["landing"]["state"] == "landed"
+    assert project.repo.git("ls-tree", "--name-only", BRANCH).split() == ["app.txt", "right"]
+
+    ours = offer(project, "exit 1")
+    assert settled(project, ours)["needs_user"] == "executor_failed"
+    assert project.review(task_id=ours)["verdict"]["base"] == project.repo.git("rev-parse", "main")
+
+
+def test_one_at_a_time_means_that_tasks_never_clash(project):
+    task_ids = [offer(project, f"echo {number} >> app.txt") for number in range(3)]
+    turn_on(project)
+    assert [settled(project, task_id)["landing"]["state"] for task_id in task_ids] == ["landed"] * 3
+
+
+def test_the_mandate_is_neither_gained_by_a_successor_nor_kept_once_withdrawn(project):
+    stopped = project.take(project.draft(project.agent, ai_eligible=False))
+    project.agent.call("mark_failed", task_id=stopped, reason="stuck")
+    successor = project.person.call("resolve_task", task_id=stopped, action="continue")["successor"]
+    with Gatekeeper() as gate:
+        task_id = offer(project, gate.wait)
+        turn_on(project)
+        with gate.arrival() as executor:
+            project.person.call("amend_task", task_id=task_id, ai_eligible=False)
+            assert executor.recv(1) == b""
+    assert "Delegated" not in project.event_types(successor)
+
+
+def test_a_pause_for_a_fault_is_never_left_without_its_entry(project):
+    first, second = offer(project, "touch a"), offer(project, "touch b")
+    turn_on(project, executor="nobody")
+    settled(project, first)
+    project.person.call("drop_task", task_id=first, reason="not needed")
+    assert settled(project, second)["needs_user"] == "cannot_dispatch"

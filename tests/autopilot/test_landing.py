@@ -110,3 +110,20 @@ def test_a_repository_with_no_commit(daemon):
         settled(project, offer(project, "echo a > a"))
         assert on_branch(project, "a") == "a"
         project.repo.git("fsck", "--connectivity-only")
+
+
+def test_a_branch_that_was_deleted_meanwhile_does_not_come_back(project):
+    turn_on(project)
+    settled(project, offer(project, "touch discarded"))
+    with Gatekeeper() as gate:
+        task_id = offer(project, f"{gate.wait}; touch wanted")
+        with gate.arrival():
+            project.repo.git("branch", "-D", BRANCH)
+    settled(project, task_id)
+    assert project.repo.git("ls-tree", "--name-only", BRANCH).split() == ["app.txt", "wanted"]
+
+
+def test_a_flag_that_only_the_merged_tree_raises_is_a_clash(project):
+    flaky_if_both = "test ! -e a || test ! -e b || test -e ~/tried || ! touch ~/tried"
+    late = side_by_side(project, "touch a", "touch b", {"checks": [flaky_if_both]})
+    assert settled(project, late)["landing"]["state"] == "followed_up"

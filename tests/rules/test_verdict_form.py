@@ -18,6 +18,7 @@ AS_JSON = {"verdict": "accept", "evidence": "pytest gave 3 passed", "architectur
         f"{PLAIN}\nLet me know if you need more.",
         "**Verdict:** ACCEPT\n**Evidence**: pytest gave 3 passed\n**Architecture:** нет\n**Findings:** Нет.",
         "- verdict: `accept`\n- evidence: pytest gave 3 passed\n- architecture: None\n- findings: none",
+        PLAIN.replace("architecture: none", "architecture: N/A").replace("findings: none", "findings: No issues."),
         json.dumps(AS_JSON),
         f"```json\n{json.dumps(AS_JSON, indent=2)}\n```",
     ],

@@ -46,19 +46,22 @@ def _need(task: Task) -> str | None:
         return "landing"
     if task.lease:
         return "running" if task.dispatch.branch else None
+    if task.review and task.dispatch.branch:
+        return "reviewing"
     if not awaits_executor(task):
         return None
     if task.dispatch.requested_executor:
-        return None if task.inbox and task.inbox.reason == "cannot_dispatch" else "requested"
+        return "requested"
     return "offered" if task.is_offered_by_person else "offered by an agent"
 
 
 def _rank(task: Task) -> str:
     if task.is_closed:
         return to_time(task.updated_at)
-    # The task that carries a pause's entry in the inbox goes first, which ends that entry.
+    # First the task that carries a pause's entry, which ends that entry, then work that was begun on an older tip.
     carries_pause = task.inbox is not None and task.inbox.reason != "abandoned"
-    return f"{not carries_pause:d} {task.priority} {to_time(task.created_at)}"
+    is_begun = task.dispatch.branch or task.dispatch.follows_up
+    return f"{0 if carries_pause else 1 if is_begun else 2} {task.priority} {to_time(task.created_at)}"
 
 
 def _not_before(task: Task) -> str:

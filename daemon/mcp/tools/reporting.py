@@ -83,7 +83,8 @@ async def _pin(call: Call, task: Task, request: cmd.SubmitReport) -> Pin | None:
             raise Refused(
                 "empty_change",
                 f"{pin.workdir} holds only the accepted work of {earlier.id}. If yours is elsewhere, pass `workdir` "
-                "or `commit`; if that work did this task too, say so in `dispute`; if it cannot be done, call mark_failed.",
+                "or `commit`; if that work did this task too, say so in `dispute`; "
+                "if it cannot be done, call mark_failed.",
             )
     return pin
 
