@@ -3,7 +3,7 @@ BIN := .venv/bin
 READY := .venv/.ready
 INSTALLED := $(HOME)/.local/share/verdictd
 
-.PHONY: install demo test test-slow test-agents soak lint bench bench-gate
+.PHONY: install demo test test-slow test-agents soak kills lint bench bench-gate
 
 demo: $(READY)
 	@$(BIN)/verdictd demo
@@ -33,6 +33,9 @@ test-agents: $(READY)
 
 soak: $(READY)
 	$(BIN)/python -m tests.simulation.soak
+
+kills: $(READY)
+	$(BIN)/python -m tests.faults.kills
 
 bench-gate: $(READY)
 	$(BIN)/python -m benchmarks.gate
