@@ -7,10 +7,9 @@ from dataclasses import dataclass, field
 import structlog
 import trio
 
-from verdictd.daemon.journal.format import transaction
 from verdictd.daemon.journal.guard import Guard
 from verdictd.daemon.journal.projections import project
-from verdictd.daemon.journal.rows import insert_records
+from verdictd.daemon.journal.rows import insert_records, last_seq
 from verdictd.protocol.events import Record
 from verdictd.protocol.refusals import Refused
 from verdictd.protocol.task import Task
@@ -79,9 +78,7 @@ class GroupCommit:
 
 def _write(db: sqlite3.Connection, batch: list[_Append]) -> None:
     records = [record for append in batch for record in append.records]
-    with transaction(db):
-        last = db.execute("SELECT max(seq) FROM events").fetchone()[0] or 0
-        for seq, record in enumerate(records, last + 1):
-            record.seq = seq
-        insert_records(db, records)
-        project(db, records, [task for append in batch for task in append.tasks])
+    for seq, record in enumerate(records, last_seq(db) + 1):
+        record.seq = seq
+    insert_records(db, records)
+    project(db, records, [task for append in batch for task in append.tasks])

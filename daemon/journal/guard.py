@@ -53,8 +53,8 @@ class Guard:
         self.stopped_for: str | None = None
         """Why this daemon writes no more, and how to restore the journal."""
 
-    async def write(self, commit: Callable[[sqlite3.Connection], None]) -> None:
-        """Run `commit` if the journal is fit for it."""
+    async def write(self, statements: Callable[[sqlite3.Connection], None]) -> None:
+        """Run `statements` as one transaction, if the journal is fit for it."""
         now = await self.inspect()
         if self.stopped_for:
             raise Refused("storage", f"Nothing was written. Tell the person: {self.stopped_for}")
@@ -72,7 +72,7 @@ class Guard:
             await self._writer.run(lambda db: _checkpoint(db, "PASSIVE"))
             self._note_change(self._main)
         try:
-            await self._writer.run(commit)
+            await self._writer.transact(statements)
         finally:
             self._note_change(self._wal)
 
