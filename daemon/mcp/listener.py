@@ -10,7 +10,7 @@ import msgspec
 import structlog
 import trio
 from mcp.server.lowlevel import NotificationOptions
-from mcp.server.runner import serve_dual_era_loop
+from mcp.server.runner import serve_dual_era_loop, serve_loop
 from msgspec import Meta, Struct
 
 from verdictd.daemon.app import App
@@ -69,7 +69,7 @@ class SocketServer:
             wire.is_hung_up = True
 
     async def _attend(self, stream: trio.SocketStream) -> None:
-        wire = Wire(stream)
+        wire = Wire(stream.socket)
         async with stream:
             if len(self._wires) >= CONNECTIONS_MAX:
                 refusal = Refused("busy", f"The daemon has {CONNECTIONS_MAX} connections. Connect again later.")
@@ -83,20 +83,23 @@ class SocketServer:
                 log.exception("connection_failed")
             finally:
                 self._wires.remove(wire)
+                await wire.aclose()
 
     async def _converse(self, wire: Wire) -> None:
-        first = await wire.next_message()
+        first = await wire.peek()
         if first is None:
             return
-        is_hello = isinstance(first, types.JSONRPCNotification) and first.method == HELLO
-        if not is_hello:
-            wire.put_back(first)
+        if is_hello := isinstance(first, types.JSONRPCNotification) and first.method == HELLO:
+            await wire.next_message()
         peer = self._admit(getattr(first, "params", None) if is_hello else None)
         with peer.attached():
             async with anyio.create_task_group() as group:
                 group.start_soon(peer.follow_guidance, peer.announce_tools, peer.guidance())
                 group.start_soon(_hang_up_when_revoked, peer, wire, group.cancel_scope)
-                await serve_dual_era_loop(self._server, wire, wire, lifespan_state=peer, init_options=self._options)
+                # The loop that tells the eras apart relays every later message too, so it is skipped where it can be.
+                shakes_hands = getattr(await wire.peek(), "method", None) == "initialize"
+                serve = serve_loop if shakes_hands else serve_dual_era_loop
+                await serve(self._server, wire, wire, lifespan_state=peer, init_options=self._options)
                 group.cancel_scope.cancel()
 
     def _admit(self, params: object) -> Peer:

@@ -4,6 +4,7 @@ Whatever is not a message is refused here, so the SDK sees only good ones and th
 """
 
 import json
+import os
 import re
 from contextlib import suppress
 from typing import Any, Self
@@ -60,10 +61,10 @@ class _Allowance:
 class Wire:
     """Both ends in one object. The listener closes the socket, so the SDK's closing only gives back memory."""
 
-    def __init__(self, stream: trio.SocketStream) -> None:
-        self._stream = stream
+    def __init__(self, socket: trio.socket.SocketType) -> None:
+        self._socket = socket
         self._buffer = bytearray()
-        self._put_back: types.JSONRPCMessage | None = None
+        self._peeked: types.JSONRPCMessage | None = None
         self._sending = trio.Lock()
         self._unanswered: dict[types.RequestId, list[int]] = {}
         """The bytes that each call holds. A client can use one id twice."""
@@ -73,18 +74,16 @@ class Wire:
         self.is_draining = False
         self.is_hung_up = False
 
-    async def next_message(self) -> types.JSONRPCMessage | None:
-        """None once the client has finished sending."""
-        if message := self._put_back:
-            self._put_back = None
-            return message
-        while (line := await self._next_line()) is not None:
-            if line.strip() and (message := await self._parse(line)):
-                return message
-        return None
+    async def peek(self) -> types.JSONRPCMessage | None:
+        """The next message, which stays the next. None once the client has finished sending."""
+        while self._peeked is None and (line := await self._next_line()) is not None:
+            self._peeked = await self._parse(line) if line.strip() else None
+        return self._peeked
 
-    def put_back(self, message: types.JSONRPCMessage) -> None:
-        self._put_back = message
+    async def next_message(self) -> types.JSONRPCMessage | None:
+        message = await self.peek()
+        self._peeked = None
+        return message
 
     async def receive(self) -> SessionMessage | Exception:
         # A client that floods, or never reads, is simply not read from until it catches up.
@@ -121,15 +120,31 @@ class Wire:
         await self._write(error_line(request_id, code, refusal))
 
     async def _write(self, line: bytes) -> None:
-        async with self._sending:
-            if not self.is_hung_up:
+        """It yields only if it has to wait. trio's own lock and socket would each cost every reply a turn."""
+        if self._sending.locked():
+            await self._sending.acquire()
+        else:
+            self._sending.acquire_nowait()
+        try:
+            while line and not self.is_hung_up:
                 try:
-                    await self._stream.send_all(line)
-                except trio.BrokenResourceError:
-                    self.is_hung_up = True
-                except trio.Cancelled:
-                    self.is_hung_up = True  # Half a line may be out, and nothing can follow that.
-                    raise
+                    line = line[os.write(self._socket.fileno(), line) :]
+                except BlockingIOError:
+                    await trio.lowlevel.wait_writable(self._socket)
+        except OSError:
+            self.is_hung_up = True
+        except trio.Cancelled:
+            self.is_hung_up = True  # Half a line may be out, and nothing can follow that.
+            raise
+        finally:
+            self._sending.release()
+
+    async def _read(self) -> bytes:
+        """It waits first, since a client that has just sent a request has seldom sent the next."""
+        while True:
+            await trio.lowlevel.wait_readable(self._socket)
+            with suppress(BlockingIOError):
+                return os.read(self._socket.fileno(), _CHUNK_BYTES)
 
     def _settle(self, request_id: types.RequestId | None) -> None:
         if request_id is not None and (key := coerce_request_id(request_id)) in self._unanswered:
@@ -159,11 +174,13 @@ class Wire:
     async def _finish_answers(self) -> None:
         """socat closes its sending side and goes on reading. An empty write tells that from a client that left."""
         with suppress(OSError), anyio.move_on_after(WAIT_S_MAX + 5):
-            await self._stream.socket.send(b"")
+            await self._socket.send(b"")
             await self.wait_for_answers()
         self.is_hung_up = True
 
     async def _next_line(self) -> bytes | None:
+        if self._buffer:
+            await trio.lowlevel.checkpoint()  # Lines that came together start in order, and let others in between.
         searched, head, skipped = 0, b"", 0
         while (end := self._buffer.find(b"\n", searched)) < 0:
             size = len(self._buffer)
@@ -173,8 +190,8 @@ class Wire:
             self._hold(len(self._buffer))
             searched = len(self._buffer)
             try:
-                chunk = await self._stream.receive_some(_CHUNK_BYTES)
-            except trio.BrokenResourceError:
+                chunk = await self._read()
+            except OSError:
                 self._hold(0)
                 return None
             if not chunk and not self._buffer:

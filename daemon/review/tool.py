@@ -79,7 +79,7 @@ class ReviewTool:
 
         async def converse(stream: trio.SocketStream) -> None:
             try:
-                wire = Wire(stream)
+                wire = Wire(stream.socket)
                 await serve_dual_era_loop(server, wire, wire, lifespan_state=None)
             except Exception:
                 log.exception("review_tool_failed")
