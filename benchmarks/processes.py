@@ -26,7 +26,7 @@ def _session_costs(connect: Callable[[], AbstractContextManager[Session]]) -> tu
 
 
 def bridge() -> None:
-    with ScratchDaemon() as daemon, peers.backlog_project() as backlog:
+    with ScratchDaemon() as daemon, peers.backlog_project(with_git=True) as backlog:
         turns = [(*_session_costs(partial(on_bridge, daemon)), *_session_costs(backlog)) for _ in range(_STARTS)]
     our_ms, our_mb, their_ms, their_mb = (percentile(each, 0.5) for each in zip(*turns, strict=True))
     table(

@@ -21,7 +21,7 @@ from benchmarks.measure import SCRATCH, Step, rate, run
 from benchmarks.sessions import Session, on_stdio
 from benchmarks.texts import REPORT, TASK_TEXT
 
-BACKLOG, TASK_MASTER = "Backlog.md", "Task Master"
+BACKLOG, BACKLOG_WITHOUT_GIT, TASK_MASTER = "Backlog.md", "Backlog.md with --no-git", "Task Master"
 DBOS, TEMPORAL = "DBOS, in-process", "Temporal's dev server"
 _NPM, _VENV, _CONDA = SCRATCH / "npm", SCRATCH / "venv", SCRATCH / "temporal"
 _NPM_PACKAGES = ("backlog.md@1.52.0", "task-master-ai@0.43.1")
@@ -51,7 +51,12 @@ def _install() -> None:
 def lifecycles() -> dict[str, Callable[[int, float], float]]:
     """For each peer: from a number of clients and of seconds to lifecycles a second."""
     _install()
-    found = {DBOS: _dbos, BACKLOG: _backlog, TASK_MASTER: _task_master}
+    found = {
+        DBOS: _dbos,
+        BACKLOG: partial(_backlog, True),
+        BACKLOG_WITHOUT_GIT: partial(_backlog, False),
+        TASK_MASTER: _task_master,
+    }
     return found | ({TEMPORAL: _temporal} if (_CONDA / "bin/temporal").exists() else {})
 
 
@@ -63,16 +68,19 @@ def _home() -> Iterator[tuple[Path, dict[str, str]]]:
 
 
 @contextmanager
-def backlog_project() -> Iterator[Callable[[], AbstractContextManager[Session]]]:
-    """Its own binary, without the Node.js launcher, and without git, which is its fastest setting."""
+def backlog_project(*, with_git: bool) -> Iterator[Callable[[], AbstractContextManager[Session]]]:
+    """Its own binary, without the Node.js launcher. A git repository is its default, and it is faster without."""
     _install()
     program = str(next(_NPM.glob("node_modules/backlog.md-*/backlog")))
     with _home() as (project, env):
-        run([program, "init", "bench", "--defaults", "--no-git", "--integration-mode", "none"], env, project)
+        if with_git:
+            run(["git", "init", "--quiet"], env, project)
+        options = ["--defaults", "--integration-mode", "none", *([] if with_git else ["--no-git"])]
+        run([program, "init", "bench", *options], env, project)
         yield partial(on_stdio, [program, "mcp", "start"], env, project)
 
 
-def _backlog(clients: int, seconds: float) -> float:
+def _backlog(with_git: bool, clients: int, seconds: float) -> float:
     @contextmanager
     def client(_: int) -> Iterator[Step]:
         with connect() as server:
@@ -86,7 +94,7 @@ def _backlog(clients: int, seconds: float) -> float:
 
             yield live
 
-    with backlog_project() as connect:
+    with backlog_project(with_git=with_git) as connect:
         return rate(client, clients, seconds)
 
 
