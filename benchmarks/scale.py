@@ -26,8 +26,18 @@ def _steps(stack: ExitStack, daemon: ScratchDaemon, tasks: int) -> dict[str, Ste
     def claim() -> None:
         agent.call("release_task", task_id=agent.call("claim_task", project="p1")["task_id"])
 
-    for _ in range(20):  # So that both journals fill a page of the list.
-        person.call("draft_task", project="p1", slug=token_hex(8), title="On offer", task_text="", ai_eligible=True)
+    def draft(project: str) -> str:
+        fields = {"slug": token_hex(8), "title": words(6), "task_text": "", "ai_eligible": True}
+        return person.call("draft_task", project=project, **fields)["task_id"]
+
+    # So that both journals fill the list and the board's inbox, and the same amount is shown.
+    for _ in range(20):
+        draft("p1")
+        agent.call("delegate", task_id=(failing := draft("p3")), executor="bench")
+        agent.call("mark_failed", task_id=failing, reason=words(20))
+        agent.call("delegate", task_id=(waiting := draft("p3")), executor="bench")
+        agent.call("submit_report", task_id=waiting, report=words(20))
+    wait_for_index(daemon)
     return {
         "a lifecycle's four writes": stack.enter_context(lives(daemon, project="p2")(0)),
         "get_task": partial(_get_any, agent, tasks),
@@ -74,7 +84,8 @@ _QUERIES: dict[str, Callable[[], dict[str, str]]] = {
 
 
 def search() -> None:
-    with daemon_with(LARGE) as daemon, on_socket(daemon) as agent:
+    """From inside a project, as an agent does, since ranking that project first is extra work."""
+    with daemon_with(LARGE) as daemon, on_socket(daemon, cwd="/nowhere/p1") as agent:
         print(f"The index takes {(daemon.home.root / 'search.db').stat().st_size / MB:.0f} MB.")
         times = {"get_task": [milliseconds(partial(_get_any, agent, LARGE)) for _ in range(_CALLS)]}
         for name, query in _QUERIES.items():

@@ -11,7 +11,7 @@ from typing import IO, Any
 import msgspec
 import psutil
 
-from verdictd.daemon.mcp.greeting import REQUEST_KEY, hello
+from verdictd.daemon.mcp.greeting import HELLO, REQUEST_KEY
 from verdictd.daemon.scratch import VERDICTD, ScratchDaemon
 
 _INITIALIZE = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "bench", "version": "1"}}
@@ -54,12 +54,13 @@ def _send(writer: IO[bytes], message: object) -> None:
 
 
 @contextmanager
-def on_socket(daemon: ScratchDaemon, *, as_person: bool = False) -> Iterator[Session]:
+def on_socket(daemon: ScratchDaemon, *, as_person: bool = False, cwd: str = "/") -> Iterator[Session]:
     """Each call carries a request key, as the bridge would give it."""
     with socket.socket(socket.AF_UNIX) as connection:
         connection.connect(daemon.home.socket_address())
         with connection.makefile("rb") as reader, connection.makefile("wb") as writer:
-            _send(writer, hello(token=daemon.user_token if as_person else None, session=None, via="mcp"))
+            greeting = {"token": daemon.user_token if as_person else None, "cwd": cwd}
+            _send(writer, {"jsonrpc": "2.0", "method": HELLO, "params": greeting})
             yield Session(reader, writer, has_keys=True)
 
 
