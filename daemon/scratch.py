@@ -13,7 +13,7 @@ from typing import Self
 
 from verdictd.daemon.home import Home, SetupError
 from verdictd.daemon.mcp.client import Client
-from verdictd.daemon.review.leftovers import remove_tree
+from verdictd.daemon.review.confinement.leftovers import remove_tree
 
 VERDICTD = (sys.executable, "-P", "-m", "verdictd.daemon")
 

@@ -18,7 +18,7 @@ from verdictd.daemon.mcp.listener import SocketServer
 from verdictd.daemon.mcp.socket_path import listening
 from verdictd.daemon.ownership import own
 from verdictd.daemon.reload import Duties
-from verdictd.daemon.review.leftovers import clear_leftovers
+from verdictd.daemon.review.confinement.leftovers import clear_leftovers
 from verdictd.daemon.service.supervision import feed_watchdog, notify
 from verdictd.protocol.limits import CONNECTIONS_MAX
 

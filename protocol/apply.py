@@ -7,7 +7,8 @@ from typing import Any
 from msgspec.structs import replace
 
 from verdictd.protocol import events as ev
-from verdictd.protocol.autopilot import Dispatch, Spend
+from verdictd.protocol.apply_dispatch import dispatch_changes
+from verdictd.protocol.autopilot import Dispatch
 from verdictd.protocol.ids import slug_of
 from verdictd.protocol.inbox import inbox_entry
 from verdictd.protocol.limits import HOLDS_REMEMBERED_MAX
@@ -17,7 +18,6 @@ from verdictd.protocol.task import DONE_BY_USER, NOT_DISPATCHED, Hold, Lease, St
 from verdictd.protocol.transitions import NEXT_STATUS, STATUS_EVENTS
 
 _EVIDENCE_CHARS_MAX = 1000
-_STARTS_DISPATCH = (ev.Delegated, ev.LeaseGranted, ev.DispatchRequested)
 _Changes = dict[str, Any]
 
 
@@ -35,9 +35,7 @@ def apply(task: Task | None, record: ev.Record) -> Task:
         return _drafted(task, event, record)
     if task is None:
         raise ValueError(f"{record.type} comes before {record.task_id} was drafted")
-    changes = _changes(task, record)
-    if task.dispatch != NOT_DISPATCHED or isinstance(event, _STARTS_DISPATCH):
-        changes |= _dispatch_changes(task, record)
+    changes = _changes(task, record) | dispatch_changes(task, record)
     if type(event) in STATUS_EVENTS:
         # Whatever the task waited for in its old status is over.
         settled = {
@@ -135,41 +133,6 @@ def _changes(task: Task, record: ev.Record) -> _Changes:
             return {"continued_by": _with(task.continued_by, event.by_task_id)}
         case ev.WaitChanged():
             return {"waits": _waits(task, event, record)}
-    return {}
-
-
-def _dispatch_changes(task: Task, record: ev.Record) -> _Changes:
-    def with_(**fields: Any) -> _Changes:
-        return {"dispatch": replace(task.dispatch, **fields)}
-
-    dispatch = task.dispatch
-    afresh = {"spent": Spend(), "retries": Retries(), "interruptions": 0}
-    match event := record.event:
-        case ev.Delegated() | ev.LeaseGranted() if event.branch != dispatch.branch:
-            return with_(branch=event.branch)
-        case ev.DispatchRequested():
-            return with_(requested_executor=event.executor, **afresh) | {"inbox": None}
-        case ev.ExecutorRan(ending="crashed" | "outage"):
-            retries = dispatch.retries.after(record.at, event.retry_at, is_outage=event.ending == "outage")
-            return with_(spent=dispatch.spent + event.spent, retries=retries)
-        case ev.ExecutorRan(ending="answered"):
-            return with_(spent=dispatch.spent + event.spent, retries=Retries(), interruptions=0)
-        case ev.ExecutorRan(ending="timed_out"):
-            return with_(spent=dispatch.spent + event.spent)
-        case ev.ExecutorRan(ending="interrupted"):
-            return with_(interruptions=dispatch.interruptions + 1)
-        case ev.LeaseReleased() if record.actor.is_user:
-            return with_(requested_executor=None)
-        case ev.PersonAnswered(action="continue") if not task.is_closed:
-            return with_(**afresh)
-        case ev.TaskAmended(ai_eligible=False):
-            return with_(requested_executor=None)
-        case ev.Accepted() if dispatch.branch and task.pin and event.outcome != DONE_BY_USER:
-            return with_(landing="owed")
-        case ev.Landed():
-            return with_(landing="landed", commit=event.commit) | {"inbox": None}
-        case ev.LandingChanged():
-            return with_(landing=event.landing) | {"inbox": None, "successor": event.follow_up}
     return {}
 
 

@@ -5,10 +5,10 @@ import tempfile
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from verdictd.daemon.review.git import Git, GitError, printable
-from verdictd.daemon.review.pinning import task_ref
-from verdictd.daemon.review.store import Store
-from verdictd.daemon.review.worktree import WorkTree
+from verdictd.daemon.review.repository.git import Git, GitError, printable
+from verdictd.daemon.review.repository.pinning import task_ref
+from verdictd.daemon.review.repository.store import Store
+from verdictd.daemon.review.repository.worktree import WorkTree
 from verdictd.protocol.review import Pin
 
 TASK_TRAILER = "Verdictd-Task"

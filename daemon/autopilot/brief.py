@@ -3,7 +3,7 @@
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from verdictd.daemon.app import App
-from verdictd.daemon.review.brief import quoted
+from verdictd.daemon.review.reviewing.brief import quoted
 from verdictd.daemon.search.hits import find
 from verdictd.daemon.search.index import index_of
 from verdictd.daemon.search.ranking import Scope

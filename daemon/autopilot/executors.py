@@ -20,9 +20,9 @@ from verdictd.daemon.review.agents import AGENT_CLIS, pick_auto
 from verdictd.daemon.review.agents.base import AgentCli, Failure, Launch, Start
 from verdictd.daemon.review.agents.transcript import read_transcript, run_into
 from verdictd.daemon.review.checkout import Run
-from verdictd.daemon.review.environment import Secrets
-from verdictd.daemon.review.leftovers import remove_tree
-from verdictd.daemon.review.process import TEMPORARY_FAILURE, Child, Tail, clean_environment, run_child
+from verdictd.daemon.review.confinement.environment import Secrets
+from verdictd.daemon.review.confinement.leftovers import remove_tree
+from verdictd.daemon.review.confinement.process import TEMPORARY_FAILURE, Child, Tail, clean_environment, run_child
 from verdictd.protocol.autopilot import Ending, ExecutorRun
 from verdictd.protocol.limits import TEXT_BYTES_MAX
 

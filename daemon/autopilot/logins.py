@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Self
 
 from verdictd.daemon.review.agents.base import AgentCli
-from verdictd.daemon.review.untrusted import is_direct
+from verdictd.daemon.review.confinement.untrusted import is_direct
 
 _LOGIN_BYTES_MAX = 1024 * 1024
 _JSON_MEMBER = re.compile(r'"(\w+)"\s*:\s*"([^"]*)"')

@@ -3,7 +3,7 @@
 import re
 from typing import BinaryIO
 
-from verdictd.daemon.review.environment import HidingStream, Secrets
+from verdictd.daemon.review.confinement.environment import HidingStream, Secrets
 
 _SHOWN_BYTES_MAX = 1024 * 1024
 # All four CLIs print their tool calls as JSON with these keys. A step that is split between two reads is not shown.

@@ -15,15 +15,15 @@ from verdictd.daemon.autopilot.executors import Executor, choose_executor, run_e
 from verdictd.daemon.autopilot.landing import land
 from verdictd.daemon.autopilot.workspace import Workspace, base_of, folder_of
 from verdictd.daemon.review.checkout import Run
-from verdictd.daemon.review.environment import Secrets
-from verdictd.daemon.review.git import GitError, printable
+from verdictd.daemon.review.confinement.environment import Secrets
+from verdictd.daemon.review.confinement.leftovers import remove_tree
+from verdictd.daemon.review.confinement.sandbox import sandbox_problem
+from verdictd.daemon.review.confinement.untrusted import UnsafePath
 from verdictd.daemon.review.jobs import review_job
-from verdictd.daemon.review.leftovers import remove_tree
-from verdictd.daemon.review.pinning import pin_work
-from verdictd.daemon.review.sandbox import sandbox_problem
-from verdictd.daemon.review.store import Store
-from verdictd.daemon.review.untrusted import UnsafePath
-from verdictd.daemon.review.worktree import WorkTree
+from verdictd.daemon.review.repository.git import GitError, printable
+from verdictd.daemon.review.repository.pinning import pin_work
+from verdictd.daemon.review.repository.store import Store
+from verdictd.daemon.review.repository.worktree import WorkTree
 from verdictd.protocol.autopilot import ExecutorRun, LandingResult
 from verdictd.protocol.commands import SubmitReport
 from verdictd.protocol.comparison import quote

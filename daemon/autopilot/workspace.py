@@ -12,13 +12,13 @@ from pathlib import Path
 from anyio import to_thread
 
 from verdictd.daemon.home import Home
-from verdictd.daemon.review import lfs, submodules
 from verdictd.daemon.review.checkout import Checkout, Run
-from verdictd.daemon.review.environment import Secrets
-from verdictd.daemon.review.git import NO_USER_CONFIG, Git
-from verdictd.daemon.review.leftovers import remove_tree
-from verdictd.daemon.review.untrusted import find, is_direct, refuse_links
-from verdictd.daemon.review.worktree import WorkTree
+from verdictd.daemon.review.confinement.environment import Secrets
+from verdictd.daemon.review.confinement.leftovers import remove_tree
+from verdictd.daemon.review.confinement.untrusted import find, is_direct, refuse_links
+from verdictd.daemon.review.repository import lfs, submodules
+from verdictd.daemon.review.repository.git import NO_USER_CONFIG, Git
+from verdictd.daemon.review.repository.worktree import WorkTree
 from verdictd.protocol.identity import digest
 from verdictd.protocol.review import CheckRun
 

@@ -20,8 +20,8 @@ from verdictd.daemon.onboarding import wiring
 from verdictd.daemon.onboarding.recipes import propose
 from verdictd.daemon.plaintext import visible
 from verdictd.daemon.review.agents import AGENT_CLIS
-from verdictd.daemon.review.git import GitError
-from verdictd.daemon.review.worktree import WorkTree
+from verdictd.daemon.review.repository.git import GitError
+from verdictd.daemon.review.repository.worktree import WorkTree
 from verdictd.protocol.review import Gate
 
 _OUTPUT_LINES_SHOWN = 25

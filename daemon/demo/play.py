@@ -14,7 +14,7 @@ from verdictd.daemon.demo import sample
 from verdictd.daemon.home import Home, SetupError
 from verdictd.daemon.mcp.client import Client
 from verdictd.daemon.plaintext import visible
-from verdictd.daemon.review.sandbox import sandbox_problem
+from verdictd.daemon.review.confinement.sandbox import sandbox_problem
 from verdictd.daemon.scratch import ScratchDaemon
 from verdictd.daemon.textfiles import read_text
 from verdictd.protocol.refusals import Refused

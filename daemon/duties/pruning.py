@@ -10,7 +10,7 @@ from anyio import to_thread
 
 from verdictd.daemon.app import App
 from verdictd.daemon.review import budget
-from verdictd.daemon.review.store import Store
+from verdictd.daemon.review.repository.store import Store
 
 _PAUSE_S = 5
 _SWEEP_EVERY = timedelta(days=1)

@@ -13,7 +13,7 @@ from verdictd.daemon.home import Home
 from verdictd.daemon.journal.rows import select_records
 from verdictd.daemon.notices.channels import Channel
 from verdictd.daemon.notices.notice import EVENTS_OF_KIND, Notice, notice_of
-from verdictd.daemon.review.process import Child, Tail, clean_environment, run_child
+from verdictd.daemon.review.confinement.process import Child, Tail, clean_environment, run_child
 from verdictd.daemon.textfiles import replace_text
 
 _EVENTS_PER_READ = 200

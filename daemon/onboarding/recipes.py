@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from verdictd.daemon.home import SetupError
-from verdictd.daemon.review.git import Git
+from verdictd.daemon.review.repository.git import Git
 
 _JUNIT = '"$VERDICTD_JUNIT"'
 _PYTEST = f"pytest -q --junitxml={_JUNIT}"

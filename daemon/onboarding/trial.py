@@ -5,10 +5,10 @@ from pathlib import Path
 from anyio import to_thread
 
 from verdictd.daemon.app import App
-from verdictd.daemon.review.git import GitError
-from verdictd.daemon.review.pinning import task_ref
-from verdictd.daemon.review.store import Store
-from verdictd.daemon.review.worktree import WorkTree
+from verdictd.daemon.review.repository.git import GitError
+from verdictd.daemon.review.repository.pinning import task_ref
+from verdictd.daemon.review.repository.store import Store
+from verdictd.daemon.review.repository.worktree import WorkTree
 from verdictd.protocol.policy import Policy
 from verdictd.protocol.registry import Project
 from verdictd.protocol.review import Gate, Pin, ReviewJob

@@ -15,8 +15,8 @@ from pathlib import Path
 import msgspec
 
 from verdictd.daemon.disk import room_in
-from verdictd.daemon.review.leftovers import remove_tree
-from verdictd.daemon.review.untrusted import copy_new, find, is_direct
+from verdictd.daemon.review.confinement.leftovers import remove_tree
+from verdictd.daemon.review.confinement.untrusted import copy_new, find, is_direct
 from verdictd.protocol.observation import Observation
 
 PACKAGE_FOLDERS = (

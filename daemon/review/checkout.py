@@ -15,7 +15,7 @@ from msgspec.structs import replace
 
 from verdictd.daemon.config import Config
 from verdictd.daemon.home import Home
-from verdictd.daemon.review.environment import (
+from verdictd.daemon.review.confinement.environment import (
     HidingStream,
     Secrets,
     certificates,
@@ -23,13 +23,13 @@ from verdictd.daemon.review.environment import (
     registry_variables,
     shared_imports,
 )
-from verdictd.daemon.review.git import printable
+from verdictd.daemon.review.confinement.process import Child, Tail, clean_environment, run_child
+from verdictd.daemon.review.confinement.sandbox import STABLE_HOME, Confinement, confine, toolchain_managers
+from verdictd.daemon.review.confinement.services import with_services
+from verdictd.daemon.review.confinement.untrusted import UnsafePath, copy_new, find, refuse_links, stamp
 from verdictd.daemon.review.junit import Unreadable, read_results
-from verdictd.daemon.review.process import Child, Tail, clean_environment, run_child
-from verdictd.daemon.review.sandbox import STABLE_HOME, Confinement, confine, toolchain_managers
-from verdictd.daemon.review.services import with_services
-from verdictd.daemon.review.store import Store
-from verdictd.daemon.review.untrusted import UnsafePath, copy_new, find, refuse_links, stamp
+from verdictd.daemon.review.repository.git import printable
+from verdictd.daemon.review.repository.store import Store
 from verdictd.protocol.observation import Observation, observed, printed_count
 from verdictd.protocol.review import CheckRun, ReviewJob
 

@@ -6,8 +6,8 @@ from anyio import to_thread
 from msgspec.structs import replace
 
 from verdictd.daemon.review.checkout import Checkout, Run
+from verdictd.daemon.review.confinement.untrusted import refuse_links
 from verdictd.daemon.review.trials import Trials
-from verdictd.daemon.review.untrusted import refuse_links
 from verdictd.protocol import comparison
 from verdictd.protocol.adr import replacement_flags
 from verdictd.protocol.comparison import listed, quote

@@ -9,7 +9,7 @@ from typing import get_args
 
 from junitparser import JUnitXml, JUnitXmlError, TestCase, TestSuite
 
-from verdictd.daemon.review.untrusted import is_direct
+from verdictd.daemon.review.confinement.untrusted import is_direct
 from verdictd.protocol.observation import Outcome
 
 BYTES_MAX = 32 * 1024 * 1024

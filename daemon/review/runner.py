@@ -16,13 +16,13 @@ from verdictd.daemon.disk import NoRoom, room_in
 from verdictd.daemon.home import Home
 from verdictd.daemon.review.caches import keep_newest
 from verdictd.daemon.review.checkout import Checkout, Run
+from verdictd.daemon.review.confinement.leftovers import remove_tree
+from verdictd.daemon.review.confinement.sandbox import sandbox_problem
+from verdictd.daemon.review.confinement.untrusted import UnsafePath
 from verdictd.daemon.review.gate import run_gate
-from verdictd.daemon.review.git import GitError, printable
-from verdictd.daemon.review.leftovers import remove_tree
-from verdictd.daemon.review.reviewers import NoReviewer, Reviewer, choose_reviewers
-from verdictd.daemon.review.sandbox import sandbox_problem
-from verdictd.daemon.review.store import Store
-from verdictd.daemon.review.untrusted import UnsafePath
+from verdictd.daemon.review.repository.git import GitError, printable
+from verdictd.daemon.review.repository.store import Store
+from verdictd.daemon.review.reviewing.reviewers import NoReviewer, Reviewer, choose_reviewers
 from verdictd.protocol.adr import bearing_on
 from verdictd.protocol.review import Gate, Opinion, ReviewJob, ReviewResult, Stage
 

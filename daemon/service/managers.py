@@ -13,7 +13,7 @@ from typing import Protocol
 
 from verdictd.daemon.callers import ensure_user_token
 from verdictd.daemon.home import Home, SetupError
-from verdictd.daemon.review.process import clean_environment
+from verdictd.daemon.review.confinement.process import clean_environment
 from verdictd.daemon.scratch import VERDICTD
 
 _SET_BY_THE_MANAGER = ("HOME", "USER", "LOGNAME")

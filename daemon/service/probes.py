@@ -16,8 +16,8 @@ from verdictd.daemon.config import Config
 from verdictd.daemon.home import Home
 from verdictd.daemon.notices.channels import DESKTOP_NOTIFIER, channels_of
 from verdictd.daemon.notices.courier import saved_progress
-from verdictd.daemon.review.git import Git, GitError
-from verdictd.daemon.review.sandbox import sandbox_problem
+from verdictd.daemon.review.confinement.sandbox import sandbox_problem
+from verdictd.daemon.review.repository.git import Git, GitError
 from verdictd.daemon.service.findings import RESTORE_ADVICE, Finding, config_finding
 from verdictd.daemon.service.reviewer_probes import PATH_ADVICE, probe_reviewer, unset_variables
 

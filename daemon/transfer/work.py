@@ -7,8 +7,8 @@ from operator import itemgetter
 from pathlib import Path
 
 from verdictd.daemon.home import Home, SetupError
-from verdictd.daemon.review.git import GitError
-from verdictd.daemon.review.store import Store
+from verdictd.daemon.review.repository.git import GitError
+from verdictd.daemon.review.repository.store import Store
 
 _COMMITS_ASKED_MAX = 5000
 _COPY_ATTEMPTS_MAX = 3

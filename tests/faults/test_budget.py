@@ -11,7 +11,7 @@ from tests.support.project import Project, says
 from verdictd.daemon.home import Home
 from verdictd.daemon.journal.format import reading
 from verdictd.daemon.review import budget
-from verdictd.daemon.review.store import Store
+from verdictd.daemon.review.repository.store import Store
 
 
 def test_only_work_that_nobody_needs_is_dropped_and_only_when_it_is_old(own_daemon, monkeypatch):

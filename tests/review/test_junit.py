@@ -3,9 +3,9 @@ import os
 import pytest
 
 from verdictd.daemon.review import junit
-from verdictd.daemon.review.environment import HidingStream, Secrets
+from verdictd.daemon.review.confinement.environment import HidingStream, Secrets
+from verdictd.daemon.review.confinement.untrusted import find
 from verdictd.daemon.review.junit import Unreadable, read_results
-from verdictd.daemon.review.untrusted import find
 
 ONE_TEST = '<testsuite><testcase classname="c" name="é"/></testsuite>'
 

@@ -14,7 +14,7 @@ import pytest
 from tests.support.daemon import TestDaemon, path_without_agent_clis
 from tests.support.gate import inbox_entry, note, outcome, review_change
 from tests.support.project import Project
-from verdictd.daemon.review.sandbox import Confinement, seatbelt_profile
+from verdictd.daemon.review.confinement.sandbox import Confinement, seatbelt_profile
 
 PYTHON = f"{sys.executable} -IS"
 TOKEN = "made-up-registry-token"

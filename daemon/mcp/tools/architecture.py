@@ -10,8 +10,8 @@ from verdictd.daemon.journal import adrs
 from verdictd.daemon.journal.projections import artifacts
 from verdictd.daemon.mcp.replies import Paged, RowId, clip, leading, page
 from verdictd.daemon.mcp.tool import PERSON_ONLY, Call, reads, writes
-from verdictd.daemon.review.git import GitError, printable
-from verdictd.daemon.review.store import Store
+from verdictd.daemon.review.repository.git import GitError, printable
+from verdictd.daemon.review.repository.store import Store
 from verdictd.protocol.adr import Adr, bearing_on
 from verdictd.protocol.commands import Request
 from verdictd.protocol.events import AdrConfirmed

@@ -7,7 +7,7 @@ from verdictd.daemon.callers import own_project
 from verdictd.daemon.duties.revocations import end_leases
 from verdictd.daemon.journal.projections import tasks
 from verdictd.daemon.mcp.tool import Call, answer_with_task, writes
-from verdictd.daemon.review.pinning import starting_point
+from verdictd.daemon.review.repository.pinning import starting_point
 from verdictd.protocol import commands as cmd
 from verdictd.protocol.events import Grant
 from verdictd.protocol.identity import digest

@@ -9,7 +9,7 @@ from verdictd.daemon.journal.projections import tasks
 from verdictd.daemon.mcp.replies import BODY_BYTES_MAX, clip, wire_size
 from verdictd.daemon.mcp.tool import Call, answer_with_task, reads, writes
 from verdictd.daemon.mcp.views import compact_task
-from verdictd.daemon.review.pinning import find_work, pin_work
+from verdictd.daemon.review.repository.pinning import find_work, pin_work
 from verdictd.protocol import commands as cmd
 from verdictd.protocol.events import LateReportRefused, VerdictRecorded
 from verdictd.protocol.limits import WAIT_S_MAX

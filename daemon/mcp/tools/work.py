@@ -12,9 +12,9 @@ from verdictd.daemon.journal.projections import tasks
 from verdictd.daemon.journal.rows import select_records
 from verdictd.daemon.mcp.replies import BODY_BYTES_MAX, Offset, RowId, excerpts, leading, wire_size
 from verdictd.daemon.mcp.tool import UNLISTED, Call, reads
-from verdictd.daemon.review.git import GitError, printable
-from verdictd.daemon.review.pinning import find_work
-from verdictd.daemon.review.store import Store
+from verdictd.daemon.review.repository.git import GitError, printable
+from verdictd.daemon.review.repository.pinning import find_work
+from verdictd.daemon.review.repository.store import Store
 from verdictd.protocol.commands import AboutTask, Request
 from verdictd.protocol.refusals import Refused
 

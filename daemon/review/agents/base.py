@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import Literal
 
 from verdictd.daemon.home import SetupError
-from verdictd.daemon.review.process import clean_environment
-from verdictd.daemon.review.sandbox import toolchain_managers
+from verdictd.daemon.review.confinement.process import clean_environment
+from verdictd.daemon.review.confinement.sandbox import toolchain_managers
 from verdictd.daemon.textfiles import read_text
 from verdictd.daemon.usage.records import Json, table_at
 

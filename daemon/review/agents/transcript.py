@@ -6,7 +6,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from verdictd.daemon.review.agents.base import AgentCli, Failure
-from verdictd.daemon.review.process import Child, Tail, run_child
+from verdictd.daemon.review.confinement.process import Child, Tail, run_child
 from verdictd.daemon.usage.formats import read_usage
 from verdictd.daemon.usage.records import FILE_BYTES_MAX, records_in
 from verdictd.protocol.usage import Usage

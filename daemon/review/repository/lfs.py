@@ -10,9 +10,9 @@ import shutil
 from collections.abc import Collection
 from pathlib import Path
 
-from verdictd.daemon.review.git import Git
-from verdictd.daemon.review.untrusted import is_direct
-from verdictd.daemon.review.worktree import WorkTree
+from verdictd.daemon.review.confinement.untrusted import is_direct
+from verdictd.daemon.review.repository.git import Git
+from verdictd.daemon.review.repository.worktree import WorkTree
 
 _POINTER = re.compile(rb"version https://git-lfs\.github\.com/spec/v1\noid sha256:([0-9a-f]{64})\nsize \d+\n")
 _POINTER_BYTES_MAX = 200

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import Path, PurePosixPath
 
-from verdictd.daemon.review import lfs
-from verdictd.daemon.review.git import SUBMODULE_MODE, Git
-from verdictd.daemon.review.worktree import WorkTree
+from verdictd.daemon.review.repository import lfs
+from verdictd.daemon.review.repository.git import SUBMODULE_MODE, Git
+from verdictd.daemon.review.repository.worktree import WorkTree
 
 _SECRET_NAMES = (
     *(".env", ".env.*", "*.env", ".envrc", ".netrc", ".npmrc", ".pypirc", ".pgpass", ".git-credentials"),

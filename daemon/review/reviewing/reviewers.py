@@ -11,14 +11,14 @@ from typing import Protocol
 import msgspec
 from anyio import to_thread
 
-from verdictd.daemon.review import checks_reviewer
-from verdictd.daemon.review.agent_reviewer import AgentReviewer
 from verdictd.daemon.review.agents import AGENT_CLIS, pick_auto
-from verdictd.daemon.review.brief import instructions, write_brief
 from verdictd.daemon.review.checkout import Checkout, Run
-from verdictd.daemon.review.git import GitError, printable
-from verdictd.daemon.review.process import TEMPORARY_FAILURE, Child, Tail, clean_environment, run_child
-from verdictd.daemon.review.untrusted import UnsafePath
+from verdictd.daemon.review.confinement.process import TEMPORARY_FAILURE, Child, Tail, clean_environment, run_child
+from verdictd.daemon.review.confinement.untrusted import UnsafePath
+from verdictd.daemon.review.repository.git import GitError, printable
+from verdictd.daemon.review.reviewing import checks_reviewer
+from verdictd.daemon.review.reviewing.agent_reviewer import AgentReviewer
+from verdictd.daemon.review.reviewing.brief import instructions, write_brief
 from verdictd.protocol.limits import VERDICT_BYTES_MAX
 from verdictd.protocol.review import Gate, Opinion
 from verdictd.protocol.verdict import NoVerdict, parse_verdict

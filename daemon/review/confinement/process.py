@@ -16,7 +16,7 @@ from anyio import to_thread
 from trio import BrokenResourceError
 from trio.lowlevel import FdStream
 
-from verdictd.daemon.review.leftovers import RUN_MARK, end_marked
+from verdictd.daemon.review.confinement.leftovers import RUN_MARK, end_marked
 
 TEMPORARY_FAILURE = 75
 """EX_TEMPFAIL: the exit code by which the person's own program says that it met an outage."""

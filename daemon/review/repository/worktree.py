@@ -4,8 +4,8 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from verdictd.daemon.review.git import Git
-from verdictd.daemon.review.untrusted import is_direct
+from verdictd.daemon.review.confinement.untrusted import is_direct
+from verdictd.daemon.review.repository.git import Git
 from verdictd.protocol.refusals import Refused
 
 _MAINLINES = ("refs/remotes/origin/HEAD", "refs/heads/main", "refs/heads/master")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from verdictd.daemon.review.git import SUBMODULE_MODE, Git
+from verdictd.daemon.review.repository.git import SUBMODULE_MODE, Git
 
 
 def kept_as(commit: str) -> str:

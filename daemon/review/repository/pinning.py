@@ -9,10 +9,10 @@ from typing import TypeVar
 from anyio import to_thread
 
 from verdictd.daemon.home import Home
-from verdictd.daemon.review.git import GitError, printable
-from verdictd.daemon.review.intake import Intake
-from verdictd.daemon.review.store import Store
-from verdictd.daemon.review.worktree import WorkTree, might_be_in_repository
+from verdictd.daemon.review.repository.git import GitError, printable
+from verdictd.daemon.review.repository.intake import Intake
+from verdictd.daemon.review.repository.store import Store
+from verdictd.daemon.review.repository.worktree import WorkTree, might_be_in_repository
 from verdictd.protocol.commands import SubmitReport
 from verdictd.protocol.identity import digest
 from verdictd.protocol.refusals import Refused

@@ -10,11 +10,11 @@ from pathlib import Path
 
 from verdictd.daemon.disk import room_in
 from verdictd.daemon.home import Home
-from verdictd.daemon.review import lfs, submodules
-from verdictd.daemon.review.git import DURABLE, NO_USER_CONFIG, Git
-from verdictd.daemon.review.intake import Intake
-from verdictd.daemon.review.untrusted import is_direct
-from verdictd.daemon.review.worktree import WorkTree
+from verdictd.daemon.review.confinement.untrusted import is_direct
+from verdictd.daemon.review.repository import lfs, submodules
+from verdictd.daemon.review.repository.git import DURABLE, NO_USER_CONFIG, Git
+from verdictd.daemon.review.repository.intake import Intake
+from verdictd.daemon.review.repository.worktree import WorkTree
 
 # Nothing of the author goes into our commit, and the same work always gives the same one.
 _COMMITTER = {

@@ -6,13 +6,13 @@ from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
 
-from verdictd.daemon.review import lfs, submodules
-from verdictd.daemon.review.git import DURABLE, Git, GitError, printable
-from verdictd.daemon.review.snapshot import take_snapshot
-from verdictd.daemon.review.worktree import WorkTree
+from verdictd.daemon.review.repository import lfs, submodules
+from verdictd.daemon.review.repository.git import DURABLE, Git, GitError, printable
+from verdictd.daemon.review.repository.snapshot import take_snapshot
+from verdictd.daemon.review.repository.worktree import WorkTree
 
 if TYPE_CHECKING:
-    from verdictd.daemon.review.store import Store
+    from verdictd.daemon.review.repository.store import Store
 
 _LATEST = "refs/latest"
 _UNCOMMITTED = "is a submodule with uncommitted changes. Commit them inside it"

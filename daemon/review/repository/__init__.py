@@ -1,0 +1,1 @@
+"""The user's repository, the daemon's own git store, and pinning work from the one into the other."""

@@ -1,0 +1,1 @@
+"""Reviewers: who they are, what they are told, and the one tool that an agent CLI gets."""
