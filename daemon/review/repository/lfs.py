@@ -62,6 +62,9 @@ def put_content_in_index(git: Git, objects: Path, changed: Collection[str]) -> l
 
 def fill_in(git: Git, objects: Path) -> None:
     """Replace the pointers in a fresh checkout, which `git status` goes on to show as clean."""
+    # Where git-lfs is installed, its filter would turn the work's content back into pointers in each diff.
+    with (git.cwd / ".git/config").open("a") as config:
+        config.write('[filter "lfs"]\nclean =\nsmudge =\nprocess =\nrequired = false\n')
     filled = []
     for path, digest in pointers(git).items():
         if is_direct(git.cwd / path) and holds(source := _object(objects, digest), digest):
