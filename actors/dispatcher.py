@@ -52,6 +52,13 @@ class Dispatcher:
         for task in self._backlog.held_by_executors():
             assert task.lease
             await self._finish(task, task.lease.holder, ExecutorRun("interrupted", "The daemon stopped."))
+        try:
+            await self._keep_filling()
+        finally:
+            with anyio.CancelScope(shield=True):
+                await self._workshop.tidy(keep=self.runs)
+
+    async def _keep_filling(self) -> None:
         while True:
             self._alarm.reset()
             now = self._ledger.clock.now()

@@ -44,7 +44,8 @@ def test_every_task_ends_landed_or_in_the_inbox(own_daemon):
         kinds = {}
         for n, kind in enumerate(chance.sample(KINDS, len(KINDS))):
             checks = [f"test ! -e lying-{n}"]
-            task_id = offer(project, SCRIPTS[kind].format(n=n), checks=checks, title=f"{kind} {n}")
+            base = "main" if kind == "conflicting" else None  # So they clash whatever the timing.
+            task_id = offer(project, SCRIPTS[kind].format(n=n), checks=checks, base=base, title=f"{kind} {n}")
             if n % 3 == 2 and (sound := [each for each in kinds if kinds[each] in ("honest", "conflicting")]):
                 project.person.call("link_tasks", from_task_id=chance.choice(sound), to_task_id=task_id, kind="blocks")
             kinds[task_id] = kind
@@ -78,8 +79,6 @@ def test_every_task_ends_landed_or_in_the_inbox(own_daemon):
         files = project.repo.git("ls-tree", "--name-only", BRANCH).split()
         assert {name.split("-")[0] for name in files} == {"app.txt", "honest"}
 
-        # Stopping waits for the cleanup that is under way, and starts none.
-        project.person.call("pause_dispatch", project=project.name)
         assert own_daemon.stop() == 0
         assert list(own_daemon.home.workspaces.iterdir()) == []
         marks = [each.info["environ"] or {} for each in psutil.process_iter(["environ"])]
