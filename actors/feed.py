@@ -1,13 +1,11 @@
 """Word of what was just committed."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 
 import anyio
 import structlog
 
 from verdictd.protocol.events import Record
-from verdictd.protocol.limits import WAIT_S_MAX
 from verdictd.protocol.task import Task
 
 Listener = Callable[[Sequence[Record], Sequence[Task]], None]
@@ -18,7 +16,6 @@ class Feed:
     def __init__(self) -> None:
         self._listeners: list[Listener] = []
         self._waiters: dict[str | None, set[anyio.Event]] = {}
-        self._long_polls: set[anyio.CancelScope] = set()
 
     def listen(self, listener: Listener) -> None:
         """Call `listener` after every commit, with its records and the tasks as they are now. It must not block."""
@@ -47,17 +44,3 @@ class Feed:
             waiters.discard(waiter)
             if not waiters:
                 del self._waiters[task_id]
-
-    @contextmanager
-    def long_poll(self, seconds: float) -> Iterator[None]:
-        """Leave the block after this long, or at `end_long_polls`."""
-        with anyio.move_on_after(min(seconds, WAIT_S_MAX)) as scope:
-            self._long_polls.add(scope)
-            try:
-                yield
-            finally:
-                self._long_polls.remove(scope)
-
-    def end_long_polls(self) -> None:
-        for scope in self._long_polls:
-            scope.cancel()

@@ -55,11 +55,10 @@ class SocketServer:
                     self._app.group.start_soon(self._attend, trio.SocketStream(connection))
 
     async def drain(self) -> None:
-        """Take no more requests, and wait until those under way have been answered."""
+        """Take no more requests, and wait for those under way. A long wait is left for its bridge to send again."""
         self._accepting.cancel()
         for wire in self._wires:
             wire.is_draining = True
-        self._app.feed.end_long_polls()
         for wire in list(self._wires):
             await wire.wait_for_answers()
 

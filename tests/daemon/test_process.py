@@ -13,7 +13,7 @@ import pytest
 
 from tests.support.daemon import TestDaemon
 from tests.support.project import Project, refused, says
-from tests.support.raw import INITIALIZE, RawSocket, body, line, tool_line
+from tests.support.raw import INITIALIZE, RawBridge, body, line, tool_line
 from tests.support.terminal import ORPHANED
 from verdictd.daemon.home import SetupError
 from verdictd.daemon.scratch import VERDICTD
@@ -57,15 +57,6 @@ def test_a_review_resumes_after_a_stop_and_its_first_reviewer_is_gone(own_daemon
         assert project.task(held)["claimed_by"] == "author"
         assert not escaped.is_running() or escaped.status() == psutil.STATUS_ZOMBIE
         assert first_run and not any(folder.exists() for folder in first_run)
-
-
-def test_a_stop_ends_a_wait_as_its_timeout_would(own_daemon):
-    with Project(own_daemon) as project, RawSocket(own_daemon) as client:
-        task_id = project.take()
-        client.send(tool_line(2, "wait_for_task", task_id=task_id))
-        client.call("list_projects")  # So the wait has begun.
-        own_daemon.stop()
-        assert body(client.read())["status"] == "DELEGATED"
 
 
 def test_the_log_has_each_step_and_no_secret(project):
@@ -152,3 +143,16 @@ def test_a_mistyped_policy_key_is_named(project):
     with refused("invalid_argument") as caught:
         project.policy(cheks=["true"])
     assert "cheks" in caught.value.message
+
+
+def test_a_wait_through_the_bridge_outlasts_a_restart(own_daemon):
+    with Project(own_daemon) as project, RawBridge(own_daemon) as client:
+        task_id = project.take()
+        client.shake_hands()
+        client.send(tool_line(2, "wait_for_task", task_id=task_id))
+        client.call("list_projects")  # So the wait has begun.
+        assert own_daemon.stop() == 0
+        own_daemon.start()
+        project.connect()
+        project.person.call("mark_failed", task_id=task_id, reason="not needed")
+        assert body(client.read())["status"] == "FAILED"

@@ -2,6 +2,7 @@
 
 from typing import Annotated, Any
 
+import anyio
 from msgspec import Meta
 
 from verdictd.daemon.journal.projections import artifacts, links, tasks, usage
@@ -12,7 +13,7 @@ from verdictd.daemon.mcp.views import clipped_payload, event_head, task_with_shi
 from verdictd.protocol.commands import AboutTask
 from verdictd.protocol.events import Accepted, Dropped, Failed, Record, ReportSubmitted
 from verdictd.protocol.identity import ActorKind
-from verdictd.protocol.limits import PAGE_ITEMS_MAX
+from verdictd.protocol.limits import PAGE_ITEMS_MAX, WAIT_S_MAX
 from verdictd.protocol.refusals import Refused
 from verdictd.protocol.task import AcceptState, Status, Task
 
@@ -148,7 +149,7 @@ async def list_events(call: Call, request: ListEvents) -> dict[str, Any]:
         records = select_records(call.app.journal.db, clauses, parameters)
         return page(((each.seq, _listed(each, payload_bytes_max, request.offset)) for each in records), request.size)
 
-    with call.app.feed.long_poll(request.wait_s):
+    with anyio.move_on_after(min(request.wait_s, WAIT_S_MAX)):
         while not (found := read())["items"]:
             await call.app.feed.wait_for_change(request.task_id)
     return found

@@ -2,6 +2,7 @@
 
 from typing import Annotated, Any
 
+import anyio
 from msgspec import Meta
 
 from verdictd.actors.ledger import Outcome
@@ -101,7 +102,7 @@ async def wait_for_task(call: Call, request: WaitForTask) -> dict[str, Any]:
     """Wait until a task is closed, returned or needs the person. Gives the latest `verdict` and `advice`.
     While it is still in review, call again."""
     app, task = call.app, call.task(request.task_id)
-    with app.feed.long_poll(request.timeout_s):
+    with anyio.move_on_after(min(request.timeout_s, WAIT_S_MAX)):
         while not (task.is_closed or task.status is Status.REWORK or task.needs_user):
             await app.feed.wait_for_change(task.id)
             task = call.task(task.id)
