@@ -118,10 +118,10 @@ def _changes(task: Task, record: ev.Record) -> _Changes:
                 "review": task.review.after(record.at, event.retry_at, is_outage=event.is_outage)
             }
         case ev.VerdictRecorded(gate=Gate() as gate) if event.held_for:
-            return _checks_seen(gate)
+            return {"checks_seen": gate.check_summaries}
         case ev.PersonNeeded():
             pending: _Changes = {"accept_state": "pending"} if task.status is Status.REPORTED else {}
-            pending |= _checks_seen(event.gate) if event.gate else {}
+            pending |= {"checks_seen": event.gate.check_summaries} if event.gate else {}
             return {"inbox": inbox_entry(event.reason, event.detail, record.at), "review": None, **pending}
         case ev.PersonAnswered():
             return {"inbox": None, "untaken_since": None, "expiries": 0, "successor": event.successor}
@@ -215,10 +215,6 @@ def _review_owed(task: Task) -> _Changes:
         "accept_state": "pending",
         "inbox": None,
     }
-
-
-def _checks_seen(gate: Gate) -> _Changes:
-    return {"checks_seen": tuple(run.summary for run in gate.runs if run.source != "setup")}
 
 
 def _lease_ended(task: Task, record: ev.Record) -> _Changes:

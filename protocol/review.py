@@ -95,6 +95,10 @@ class Gate(Struct, frozen=True, kw_only=True, omit_defaults=True):
     remarks: tuple[str, ...] = ()
     """How the checks ran and what they could not tell, for the note."""
 
+    @property
+    def check_summaries(self) -> tuple[str, ...]:
+        return tuple(run.summary for run in self.runs if run.source != "setup")
+
 
 class Opinion(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """One reviewer's answer: a verdict, or the problem that kept it from giving one."""

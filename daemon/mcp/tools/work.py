@@ -81,8 +81,7 @@ async def work_tree_drift(call: Call, request: WorkTreeDrift) -> dict[str, Any]:
             task, pin = next((each for each in pinned if each[1].tree == tree), pinned[0])
             if task.dispatch.branch and pin.tree != tree:
                 return {"task_id": None}
-            fields = intake.git.fields("diff-tree", "-r", "-z", "--name-status", pin.tree, tree)
-        changes = dict(zip(fields[1::2], fields[::2], strict=True))
+            changes = intake.git.changed_files(pin.tree, tree)
         return _files(changes) | {
             "task_id": task.id,
             "accepted_at": task.updated_at,

@@ -83,6 +83,11 @@ class Git:
         fields = self.fields(*arguments)
         return list(zip(fields[::2], fields[1::2], strict=True))
 
+    def changed_files(self, before: str, after: str) -> dict[str, str]:
+        """Each changed path with git's letter for it: A, M, D or T."""
+        pairs = self.pairs("diff-tree", "-r", "-z", "--name-status", before, after)
+        return {path: change for change, path in pairs}
+
     def update_index(self, entries: Collection[str], *options: str) -> None:
         if entries:
             self.fields("update-index", "-z", *options, stdin=entries)

@@ -73,8 +73,7 @@ class Store:
                 self.git.bytes(*command, "--stat=200", into=file)
 
     def changed_files(self, base: str, commit: str) -> dict[str, str]:
-        """Each changed path with git's letter for it: A, M, D or T."""
-        return {path: change for change, path in self.git.pairs("diff-tree", "-r", "-z", "--name-status", base, commit)}
+        return self.git.changed_files(base, commit)
 
     def check_out(self, commit: str, base: str, folder: Path) -> None:
         """Make a real repository at `commit`, with the base's history and tags, that borrows this store's objects."""
