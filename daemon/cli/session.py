@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from verdictd.daemon.home import Home
@@ -51,12 +52,18 @@ def _agent_above() -> "tuple[str, psutil.Process] | None":
     return None
 
 
-def _session_of(agent: "psutil.Process | None") -> str | None:
-    """Lasts as long as the agent's process, or without one, the leader of this shell's session."""
+def _session_of(agent: "psutil.Process | None") -> str:
+    """Lasts as long as the agent's process, or without one, the shell that this command runs under."""
+    owner = agent or _first_in_session()
+    return f"shell {owner.pid} {owner.create_time()}"
+
+
+def _first_in_session() -> "psutil.Process":
+    """The oldest ancestor in this session. Its leader would not do: that can have ended, or be outside a container."""
     import psutil
 
-    try:
-        owner = agent or psutil.Process(os.getsid(0))
-        return f"shell {owner.pid} {owner.create_time()}"
-    except psutil.Error:
-        return None
+    first = psutil.Process()
+    with suppress(OSError, psutil.Error):
+        while (parent := first.parent()) and os.getsid(parent.pid) == os.getsid(0):
+            first = parent
+    return first

@@ -53,6 +53,17 @@ def test_an_agent_in_a_shell_reports_what_it_claimed_and_another_needs_the_lease
     assert run("report", "t1", "-f", "-", "--lease-id", lease_id, "--wait", env=stranger, input="Done.").returncode == 0
 
 
+def test_a_script_is_one_holder_after_the_leader_of_its_session_has_ended(project):
+    task_id = project.draft()
+    verdictd = shlex.join(VERDICTD)
+    script = f"exec 3<&0; (read go <&3; {verdictd} claim t1 && {verdictd} renew t1 --for 2h; true) &"
+    options = {"env": project.daemon.env, "cwd": project.repo.path, "start_new_session": True}
+    with subprocess.Popen(["sh", "-c", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE, **options) as leader:
+        leader.wait()
+        leader.communicate(b"go\n")
+    assert round(lease_hours(project.task(task_id))) == 2
+
+
 def test_an_agent_cli_is_one_holder_across_its_shells_and_another_run_of_it_is_not(project):
     def run_agent(*lines):
         """A stand-in that only has an agent CLI's name. Like the real ones, it starts a session for each command."""
