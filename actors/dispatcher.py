@@ -11,7 +11,7 @@ import structlog
 from anyio.abc import TaskGroup
 
 from verdictd.actors.clock import Alarm
-from verdictd.actors.ports import Backlog, CannotDispatch, Workshop
+from verdictd.actors.ports import Assignment, Backlog, CannotDispatch, Workshop
 from verdictd.actors.supervisor import Supervisor
 from verdictd.protocol.autopilot import ExecutorRun, Pause, Spend, day_around
 from verdictd.protocol.commands import FinishRun, HoldTask, Take
@@ -165,7 +165,7 @@ class Dispatcher:
     async def _take_and_execute(self, run: Run) -> None:
         task, clock = run.task, self._ledger.clock
         try:
-            executor, base = await self._workshop.starting_point(task)
+            assignment = await self._workshop.assign(task)
         except CannotDispatch as problem:
             await self._stop_dispatching(task)
             await self._supervisor.ask(task.id, HoldTask("cannot_dispatch", str(problem)), TIMER)
@@ -173,27 +173,27 @@ class Dispatcher:
         except Refused as refusal:
             await self._supervisor.ask(task.id, HoldTask("executor_failed", refusal.message), TIMER)
             return
-        holder = Actor(f"executor-{clock.now().isoformat()}-{next(self._turns)}", "agent", executor)
+        holder = Actor(f"executor-{clock.now().isoformat()}-{next(self._turns)}", "agent", assignment.executor)
         # No lease id exists for this lease, so only this run can use it.
         lease = Grant(lease_digest=holder.id, lease_seconds=LEASE_S_DEFAULT, auto_renew=True)
-        take = Take(executor=executor, lease=lease, base_commit=base, branch=self._policy(task.project).branch)
+        take = Take(executor=assignment.executor, lease=lease, base_commit=assignment.base, branch=assignment.branch)
         with self._supervisor.presence.connected(holder.id):
             taken = (await self._supervisor.ask(task.id, take, Origin(holder, "autopilot"))).task
             assert taken
             run.task, run.holder = taken, holder
-            result = await self._execute(run)
+            result = await self._execute(run, assignment)
             if result.ending == "cannot_start":
                 await self._stop_dispatching(task)
             after = await self._finish(taken, holder, result)
         if result.ending == "outage" and (retry_at := after.dispatch.retries.not_before):
             self._quiet_until[task.project] = retry_at
 
-    async def _execute(self, run: Run) -> ExecutorRun:
+    async def _execute(self, run: Run, assignment: Assignment) -> ExecutorRun:
         began = anyio.current_time()
         with run.scope:
             try:
                 if _still_stands(run, self._ledger.store.task(run.task.id)):
-                    return await self._workshop.execute(run.task, run.minutes_max * 60)
+                    return await assignment.execute(run.task, run.minutes_max * 60)
             except CannotDispatch as problem:
                 return ExecutorRun("cannot_start", str(problem))
             except Exception as crash:

@@ -65,6 +65,22 @@ class CannotDispatch(Exception):
     """No executor can start until the person has fixed something. The message says what."""
 
 
+class Assignment(Protocol):
+    """Who would do a task, on which branch, and from which commit."""
+
+    @property
+    def executor(self) -> str: ...
+
+    @property
+    def branch(self) -> str: ...
+
+    @property
+    def base(self) -> str: ...
+
+    async def execute(self, task: Task, seconds_max: float) -> ExecutorRun:
+        """When this returns or is cancelled, every process of the run has been ended."""
+
+
 class Workshop(Protocol):
     @property
     def executors_max(self) -> int:
@@ -73,11 +89,7 @@ class Workshop(Protocol):
     @property
     def retry_delay_s(self) -> float: ...
 
-    async def starting_point(self, task: Task) -> tuple[str, str]:
-        """The name of the executor that would do the task, and the commit that it would start from."""
-
-    async def execute(self, task: Task, seconds_max: float) -> ExecutorRun:
-        """When this returns or is cancelled, every process of the run has been ended."""
+    async def assign(self, task: Task) -> Assignment: ...
 
     async def land(self, task: Task) -> LandingResult: ...
 

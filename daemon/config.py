@@ -16,8 +16,9 @@ _Seconds = Annotated[float, Meta(gt=0, le=86_400)]
 _Command = tuple[Annotated[str, Meta(pattern=r"\A[^\x00]*\Z")], ...]
 _Sandbox = Literal["auto", "off"]
 _AgentKind = Literal["claude", "codex", "gemini", "opencode"]
+_AGENT_KINDS: tuple[_AgentKind, ...] = get_args(_AgentKind)
 NoticeKind = Literal["task.claimed", "task.review", "task.accepted", "task.needs_user"]
-_CHOICES = {"sandbox": get_args(_Sandbox), "kind": get_args(_AgentKind), "kinds": get_args(NoticeKind)}
+_CHOICES = {"sandbox": get_args(_Sandbox), "kind": _AGENT_KINDS, "kinds": get_args(NoticeKind)}
 
 
 class ReviewConfig(Table, frozen=True):
@@ -73,6 +74,10 @@ class Config(Table, frozen=True):
     def __post_init__(self) -> None:
         if taken := sorted(self.agents.keys() & {"auto", "checks", "human"}):
             raise ValueError(f"The name `{taken[0]}` is built in. Give this agent another")
+
+    def agent(self, name: str) -> AgentConfig | None:
+        """Its entry. A built-in agent CLI needs none."""
+        return self.agents.get(name) or next((AgentConfig(kind=kind) for kind in _AGENT_KINDS if kind == name), None)
 
 
 def load_config(path: Path) -> Config:

@@ -1,18 +1,22 @@
 """The one branch that the daemon writes in the user's repository. These calls block."""
 
 import os
-import tempfile
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from pathlib import Path
+from typing import Self
 
+from verdictd.actors.ports import CannotDispatch
+from verdictd.daemon.home import Home
 from verdictd.daemon.review.repository.git import Git, GitError, printable
-from verdictd.daemon.review.repository.pinning import task_ref
 from verdictd.daemon.review.repository.store import Store
 from verdictd.daemon.review.repository.worktree import WorkTree
+from verdictd.protocol.registry import Project
 from verdictd.protocol.review import Pin
 
 TASK_TRAILER = "Verdictd-Task"
 _CONFLICTS_NAMED_MAX = 20
+_MERGE = ("merge-tree", "--write-tree", "--name-only", "--no-messages", "-z")
 _DURABLE = ("-c", "core.fsync=loose-object,reference")
 
 
@@ -25,6 +29,12 @@ class Branch:
     name: str
     repository: WorkTree
     store: Store
+
+    @classmethod
+    def of(cls, home: Home, project: Project, name: str) -> Self:
+        if (repository := WorkTree.at(Path(project.root_path))) is None:
+            raise CannotDispatch(f"{project.root_path} is not a git repository, so there is no branch to work from.")
+        return cls(name, repository, Store(home, project.name))
 
     @property
     def ref(self) -> str:
@@ -56,54 +66,21 @@ class Branch:
         return next((line.split()[0] for line in listed.split("\n") if line.partition(" ")[2] == task_id), None)
 
     def start_at(self, commit: str, task_id: str) -> Pin:
-        """Bring a commit into the store, as work that has no change yet. Empty stands for before the first commit."""
         with self.store.taking_from(self.repository) as intake:
-            base = commit or intake.empty_commit()
-            tree = intake.tree_of(base)
-            kept = intake.keep(tree, base, task_ref(task_id))
-        return Pin(
-            commit=kept,
-            tree=tree,
-            base=base,
-            workdir=str(self.repository.top),
-            subfolder=self.repository.subfolder,
-            is_empty=True,
-        )
+            return intake.pin_unchanged(commit, task_id)
 
     def merged(self, work: Pin, tip: str, task_id: str) -> Pin:
         """The reviewed change on top of `tip`, and nothing else of the history that it was made on."""
         with self.store.taking_from(self.repository) as intake:
-            git, tip_tree = intake.git, intake.tree_of(tip)
             # With the base as its parent, the base is what the merge starts from.
-            theirs = git.text("commit-tree", "-p", work.base, "-m", "The branch", tip_tree)
-            with tempfile.TemporaryFile() as output:
-                try:
-                    git.bytes(
-                        "merge-tree",
-                        "--write-tree",
-                        "--name-only",
-                        "--no-messages",
-                        "-z",
-                        theirs,
-                        work.commit,
-                        into=output,
-                    )
-                except GitError:
-                    output.seek(0)
-                    if paths := os.fsdecode(output.read()).split("\0")[1:-1]:
-                        raise Conflict(printable(", ".join(paths[:_CONFLICTS_NAMED_MAX]))) from None
-                    raise
-                output.seek(0)
-                tree = output.read().rstrip(b"\0").decode()
-            commit = intake.keep(tree, tip, task_ref(task_id))
-        return Pin(
-            commit=commit,
-            tree=tree,
-            base=tip,
-            workdir=work.workdir,
-            subfolder=work.subfolder,
-            is_empty=tree == tip_tree,
-        )
+            theirs = intake.git.text("commit-tree", "-p", work.base, "-m", "The branch", intake.tree_of(tip))
+            try:
+                [tree] = intake.git.fields(*_MERGE, theirs, work.commit)
+            except GitError as error:
+                if paths := os.fsdecode(error.output).split("\0")[1:-1]:
+                    raise Conflict(printable(", ".join(paths[:_CONFLICTS_NAMED_MAX]))) from None
+                raise
+            return intake.pin(tree, tip, task_id)
 
     def advance(self, tip: str | None, work: Pin, message: str) -> str | None:
         """Commit the work on its base and move the branch there. None if the branch has left `tip` meanwhile."""

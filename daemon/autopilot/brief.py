@@ -1,9 +1,7 @@
 """What an executor is told."""
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
 from verdictd.daemon.app import App
-from verdictd.daemon.review.reviewing.brief import quoted
+from verdictd.daemon.briefs import brief_template
 from verdictd.daemon.search.hits import find
 from verdictd.daemon.search.index import index_of
 from verdictd.daemon.search.ranking import Scope
@@ -14,9 +12,6 @@ from verdictd.protocol.review import ReviewJob
 
 _HITS_MAX = 3
 _QUERY_CHARS_MAX = 400
-
-_templates = Environment(loader=PackageLoader(__package__, "."), undefined=StrictUndefined, trim_blocks=True)
-_templates.filters["quoted"] = quoted
 
 
 async def write_brief(app: App, job: ReviewJob, earlier_commit: str | None) -> str:
@@ -30,7 +25,7 @@ async def write_brief(app: App, job: ReviewJob, earlier_commit: str | None) -> s
         if hit["task_id"] != job.task_id and hit["outcome"]
     ]
     last_run = app.journal.latest(job.task_id, ExecutorRan)
-    return _templates.get_template("brief.md").render(
+    return brief_template(__package__).render(
         job=job,
         checks=list(dict.fromkeys((*job.policy.review.checks, *job.checks))),
         last_problem=last_run and last_run.problem,

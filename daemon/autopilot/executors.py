@@ -7,7 +7,6 @@ import time
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import msgspec
 from anyio import to_thread
 
 from verdictd.actors.ports import CannotDispatch
@@ -19,10 +18,10 @@ from verdictd.daemon.home import SetupError
 from verdictd.daemon.review.agents import AGENT_CLIS, pick_auto
 from verdictd.daemon.review.agents.base import AgentCli, Failure, Launch, Start
 from verdictd.daemon.review.agents.transcript import read_transcript, run_into
-from verdictd.daemon.review.checkout import Run
 from verdictd.daemon.review.confinement.environment import Secrets
 from verdictd.daemon.review.confinement.leftovers import remove_tree
 from verdictd.daemon.review.confinement.process import TEMPORARY_FAILURE, Child, Tail, clean_environment, run_child
+from verdictd.daemon.review.run import Run
 from verdictd.protocol.autopilot import Ending, ExecutorRun
 from verdictd.protocol.limits import TEXT_BYTES_MAX
 
@@ -48,10 +47,9 @@ def choose_executor(config: Config, name: str) -> Executor:
         if (picked := pick_auto()) is None:
             raise CannotDispatch(f"The daemon's PATH has no agent CLI. Install one of {', '.join(AGENT_CLIS)}.")
         name = picked.name
-    if name not in config.agents and name not in AGENT_CLIS:
+    if (agent := config.agent(name)) is None:
         known = ", ".join(dict.fromkeys(["auto", *AGENT_CLIS, *config.agents]))
         raise CannotDispatch(f"No executor is called {name!r}, and config.toml has no such entry. There are: {known}.")
-    agent = config.agents.get(name) or msgspec.convert({"kind": name}, AgentConfig)
     wanted = agent.kind or agent.command[0]
     if (program := shutil.which(wanted)) is None:
         raise CannotDispatch(f"The executor {name!r} needs `{wanted}`, which is not on the daemon's PATH.")

@@ -12,13 +12,14 @@ from pathlib import Path
 from anyio import to_thread
 
 from verdictd.daemon.home import Home
-from verdictd.daemon.review.checkout import Checkout, Run
+from verdictd.daemon.review.checkout import Checkout
 from verdictd.daemon.review.confinement.environment import Secrets
 from verdictd.daemon.review.confinement.leftovers import remove_tree
 from verdictd.daemon.review.confinement.untrusted import find, is_direct, refuse_links
 from verdictd.daemon.review.repository import lfs, submodules
 from verdictd.daemon.review.repository.git import NO_USER_CONFIG, Git
 from verdictd.daemon.review.repository.worktree import WorkTree
+from verdictd.daemon.review.run import Run
 from verdictd.protocol.identity import digest
 from verdictd.protocol.review import CheckRun
 

@@ -6,7 +6,6 @@ from anyio import to_thread
 
 from verdictd.daemon.app import App
 from verdictd.daemon.review.repository.git import GitError
-from verdictd.daemon.review.repository.pinning import task_ref
 from verdictd.daemon.review.repository.store import Store
 from verdictd.daemon.review.repository.worktree import WorkTree
 from verdictd.protocol.policy import Policy
@@ -21,11 +20,8 @@ async def try_on_head(app: App, project: Project, policy: Policy) -> Gate:
         work = WorkTree.at(Path(project.root_path))
         if work is None:
             raise GitError(f"{project.root_path} is not a git repository")
-        head = work.commit("HEAD")
         with Store(app.home, project.name).taking_from(work) as intake:
-            tree = intake.tree_of(head)
-            commit = intake.keep(tree, head, task_ref(trial_id))
-        return Pin(commit=commit, tree=tree, base=head, workdir=str(work.top), subfolder=work.subfolder, is_empty=True)
+            return intake.pin_unchanged(work.commit("HEAD"), trial_id)
 
     try:
         pin = await to_thread.run_sync(pin_head)

@@ -12,7 +12,7 @@ from pathlib import Path
 from verdictd.daemon.home import Home
 from verdictd.daemon.journal.rows import decode_task
 from verdictd.daemon.review.caches import Shelf
-from verdictd.daemon.review.repository.pinning import task_ref
+from verdictd.daemon.review.repository.intake import task_ref
 from verdictd.daemon.review.repository.store import Store
 from verdictd.protocol.task import Status
 

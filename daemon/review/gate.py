@@ -5,8 +5,9 @@ from collections.abc import Callable
 from anyio import to_thread
 from msgspec.structs import replace
 
-from verdictd.daemon.review.checkout import Checkout, Run
+from verdictd.daemon.review.checkout import Checkout
 from verdictd.daemon.review.confinement.untrusted import refuse_links
+from verdictd.daemon.review.run import Run
 from verdictd.daemon.review.trials import Trials
 from verdictd.protocol import comparison
 from verdictd.protocol.adr import replacement_flags

@@ -15,7 +15,7 @@ from verdictd.daemon.config import Config
 from verdictd.daemon.disk import NoRoom, room_in
 from verdictd.daemon.home import Home
 from verdictd.daemon.review.caches import keep_newest
-from verdictd.daemon.review.checkout import Checkout, Run
+from verdictd.daemon.review.checkout import Checkout
 from verdictd.daemon.review.confinement.leftovers import remove_tree
 from verdictd.daemon.review.confinement.sandbox import sandbox_problem
 from verdictd.daemon.review.confinement.untrusted import UnsafePath
@@ -23,6 +23,7 @@ from verdictd.daemon.review.gate import run_gate
 from verdictd.daemon.review.repository.git import GitError, printable
 from verdictd.daemon.review.repository.store import Store
 from verdictd.daemon.review.reviewing.reviewers import NoReviewer, Reviewer, choose_reviewers
+from verdictd.daemon.review.run import Run
 from verdictd.protocol.adr import bearing_on
 from verdictd.protocol.review import Gate, Opinion, ReviewJob, ReviewResult, Stage
 
@@ -76,11 +77,17 @@ class LocalRunner:
             # Removing a checkout takes as long as making it, and the verdict need not wait for that.
             self._cleaner.submit(_clean_up, home, folder.rename(folder.with_suffix(".done")))
 
+    async def sandbox_problem(self, config: Config) -> str | None:
+        """A sandbox that has worked is not probed again."""
+        if config.sandbox == "off" or self._sandbox_works:
+            return None
+        problem = await to_thread.run_sync(sandbox_problem)
+        self._sandbox_works = problem is None
+        return problem
+
     async def _gate(self, run: Run, on_stage: Callable[[Stage], None]) -> tuple[Gate, Checkout | None]:
-        if run.config.sandbox != "off" and not self._sandbox_works:
-            if problem := await to_thread.run_sync(sandbox_problem):
-                return Gate(cannot_run=problem), None
-            self._sandbox_works = True
+        if problem := await self.sandbox_problem(run.config):
+            return Gate(cannot_run=problem), None
         on_stage("checkout")
         try:
             work = await Checkout.create(run, "work", run.job.pin.commit)

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from anyio import to_thread
 
 from verdictd.daemon.review.caches import PACKAGE_FOLDERS, Results, Shelf, key_of
-from verdictd.daemon.review.checkout import Checkout, Run
+from verdictd.daemon.review.checkout import Checkout
 from verdictd.daemon.review.confinement.untrusted import is_direct, stamp
 from verdictd.daemon.review.repository.git import Git
+from verdictd.daemon.review.run import Run
 from verdictd.protocol.gate_files import RUNNERS, TESTS, Changes, definitions, may_run_tests, sort_changes
 from verdictd.protocol.observation import Observation
 from verdictd.protocol.review import CheckRun

@@ -18,7 +18,7 @@ _SPENDS = "Each review spends the tokens of the account that it is logged in to.
 
 
 def probe_reviewer(config: Config, name: str) -> Finding:
-    about, agent = f"reviewer {name}", config.agents.get(name)
+    about, agent = f"reviewer {name}", config.agent(name)
     if agent and agent.command:
         if shutil.which(agent.command[0]):
             return Finding(about, "ok", f"your own program, {agent.command[0]}")
@@ -29,10 +29,10 @@ def probe_reviewer(config: Config, name: str) -> Finding:
         return Finding(about, "ok", "Work that passes the checks waits in your inbox. No tokens are spent.")
     if name == "auto":
         return _auto(about)
-    cli = AGENT_CLIS.get((agent and agent.kind) or name)
-    if cli is None:
+    if agent is None or agent.kind is None:
         fix = f"Add `[agents.{name}]` to config.toml, or choose from auto, {', '.join(AGENT_CLIS)}, checks and human."
         return Finding(about, "problem", "There is no such reviewer.", fix)
+    cli = AGENT_CLIS[agent.kind]
     return _problem_with(cli, about) or Finding(about, "ok", f"{cli.name}. {_SPENDS}")
 
 

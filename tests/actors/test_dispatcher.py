@@ -24,8 +24,8 @@ class TimedWorkshop:
     def __init__(self):
         self.started, self.ending, self.seconds = [], ExecutorRun("answered", "CANNOT BE DONE: a test"), 60
 
-    async def starting_point(self, task):
-        return "timed", "base"
+    async def assign(self, task):
+        return SimpleNamespace(executor="timed", branch="verdictd/accepted", base="base", execute=self.execute)
 
     async def execute(self, task, seconds_max):
         self.started.append(task.id)

@@ -26,7 +26,9 @@ SUBMODULE_MODE = "160000"
 
 
 class GitError(Exception):
-    pass
+    def __init__(self, message: str, output: bytes = b"") -> None:
+        super().__init__(message)
+        self.output = output
 
 
 class Git:
@@ -52,7 +54,8 @@ class Git:
         except (OSError, subprocess.TimeoutExpired) as error:
             raise GitError(f"git could not run in {self.cwd}: {error}") from None
         if done.returncode:
-            raise GitError(f"git {arguments[0]}: {done.stderr.decode(errors='replace').strip()[-1000:]}")
+            said = done.stderr.decode(errors="replace").strip()[-1000:]
+            raise GitError(f"git {arguments[0]}: {said}", done.stdout or b"")
         return done.stdout or b""
 
     def beginning(self, *arguments: str, size: int) -> builtins.bytes:

@@ -10,12 +10,20 @@ from verdictd.daemon.review.repository import lfs, submodules
 from verdictd.daemon.review.repository.git import DURABLE, Git, GitError, printable
 from verdictd.daemon.review.repository.snapshot import take_snapshot
 from verdictd.daemon.review.repository.worktree import WorkTree
+from verdictd.protocol.identity import digest
+from verdictd.protocol.review import Pin
 
 if TYPE_CHECKING:
     from verdictd.daemon.review.repository.store import Store
 
 _LATEST = "refs/latest"
+_WITHHELD_NAMED_MAX = 50
 _UNCOMMITTED = "is a submodule with uncommitted changes. Commit them inside it"
+
+
+def task_ref(task_id: str) -> str:
+    """The prefix of the refs that keep a task's work in the store."""
+    return f"refs/work/{digest(task_id)}"
 
 
 class Intake:
@@ -74,7 +82,23 @@ class Intake:
     def empty_commit(self) -> str:
         return self.git.text("commit-tree", "-m", "Before the first commit", self.git.text("mktree"))
 
-    def keep(self, tree: str, base: str, ref: str) -> str:
+    def pin(self, tree: str, base: str, task_id: str) -> Pin:
+        return Pin(
+            commit=self._keep(tree, base, task_ref(task_id)),
+            tree=tree,
+            base=base,
+            workdir=str(self._work.top),
+            subfolder=self._work.subfolder,
+            is_empty=tree == self.tree_of(base),
+            withheld=tuple(map(printable, self.left_out[:_WITHHELD_NAMED_MAX])),
+        )
+
+    def pin_unchanged(self, commit: str, task_id: str) -> Pin:
+        """A commit as work that has no change yet. Empty stands for before the first commit."""
+        base = commit or self.empty_commit()
+        return self.pin(self.tree_of(base), base, task_id)
+
+    def _keep(self, tree: str, base: str, ref: str) -> str:
         """Commit `tree` on `base`, and copy into the store whatever it lacks of that commit's history and tags."""
         self._note_shallow_cuts()
         if lfs.is_used_in(self._work):

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
+import msgspec
 from anyio import to_thread
 
 from verdictd.daemon.home import Home
@@ -14,14 +15,12 @@ from verdictd.daemon.review.repository.intake import Intake
 from verdictd.daemon.review.repository.store import Store
 from verdictd.daemon.review.repository.worktree import WorkTree, might_be_in_repository
 from verdictd.protocol.commands import SubmitReport
-from verdictd.protocol.identity import digest
 from verdictd.protocol.refusals import Refused
 from verdictd.protocol.registry import Project
 from verdictd.protocol.review import Pin
 from verdictd.protocol.task import Task
 
 T = TypeVar("T")
-_WITHHELD_NAMED_MAX = 50
 
 
 async def resolve_revision(project: Project, cwd: str | None, revision: str) -> str:
@@ -76,17 +75,8 @@ async def pin_work(home: Home, task: Task, work: WorkTree, request: SubmitReport
             paths = [_tree_path(intake, work, path, base, tree) for path in request.paths]
             _require_clear(intake.obstacles, paths or ["."])
             tree = intake.with_lfs_content(base, intake.only_under(paths, base, tree) if paths else tree)
-            commit = intake.keep(tree, base, task_ref(task.id))
-            return Pin(
-                commit=commit,
-                tree=tree,
-                base=base,
-                workdir=str(work.top),
-                subfolder=work.subfolder,
-                is_empty=tree == intake.tree_of(base),
-                moved_from=started_at if started_at and base != started_at else None,
-                withheld=tuple(map(printable, intake.left_out[:_WITHHELD_NAMED_MAX])),
-            )
+            moved_from = started_at if started_at and base != started_at else None
+            return msgspec.structs.replace(intake.pin(tree, base, task.id), moved_from=moved_from)
 
     return await _on_thread(pin)
 
@@ -99,22 +89,10 @@ async def repin_on(home: Home, project: Project, task: Task, pin: Pin, base: str
         if work is None:
             raise GitError(f"{project.root_path} is no longer a repository")
         with Store(home, task.project).taking_from(work) as intake:
-            return Pin(
-                commit=intake.keep(pin.tree, base, task_ref(task.id)),
-                tree=pin.tree,
-                base=base,
-                workdir=pin.workdir,
-                subfolder=pin.subfolder,
-                is_empty=pin.tree == intake.tree_of(base),
-                withheld=pin.withheld,
-            )
+            moved = intake.pin(pin.tree, base, task.id)
+        return msgspec.structs.replace(pin, commit=moved.commit, base=base, is_empty=moved.is_empty, moved_from=None)
 
     return await _on_thread(repin)
-
-
-def task_ref(task_id: str) -> str:
-    """The prefix of the refs that keep a task's work in the store."""
-    return f"refs/work/{digest(task_id)}"
 
 
 def _base(task: Task, work: WorkTree, earlier: str | None) -> str:

@@ -11,11 +11,12 @@ from msgspec.structs import replace
 from verdictd.daemon.home import SetupError
 from verdictd.daemon.review.agents.base import AgentCli, Failure, Launch, Start
 from verdictd.daemon.review.agents.transcript import read_transcript, run_into
-from verdictd.daemon.review.checkout import Checkout, Run
+from verdictd.daemon.review.checkout import Checkout
 from verdictd.daemon.review.confinement.process import Child, Tail
 from verdictd.daemon.review.repository.git import NO_USER_CONFIG, Git
 from verdictd.daemon.review.reviewing.brief import Pages, instructions, write_brief
 from verdictd.daemon.review.reviewing.tool import ReviewTool
+from verdictd.daemon.review.run import Run
 from verdictd.protocol.review import Gate, Opinion
 from verdictd.protocol.verdict import NoVerdict, parse_verdict
 

@@ -5,36 +5,20 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
-from verdictd.daemon.review.checkout import Run
+from verdictd.daemon.briefs import LINE_CHARS_MAX, brief_template
+from verdictd.daemon.review.run import Run
 from verdictd.protocol.review import Gate, ReviewJob
 from verdictd.protocol.verdict import FORM
 
 # With a command's output beside it, a page stays under the size at which any of the CLIs cuts a tool's result.
 _PAGE_BYTES_MAX = 22_000
 _PAGE_LINES_MAX = 1000
-_LINE_CHARS_MAX = 4000
 _REQUIRED_PAGES = 10
 _DIFF_HEADING = b"## Diff"
 
 
-def quoted(text: str) -> str:
-    """Every line of it is marked as someone else's, so none can pass for an instruction or a verdict."""
-    return "\n".join(piece for line in text.splitlines() for piece in _pieces(line)) or "> (empty)"
-
-
-def _pieces(line: str) -> Iterator[str]:
-    for start in range(0, len(line) or 1, _LINE_CHARS_MAX):
-        yield f"{'>…' if start else '> '}{line[start : start + _LINE_CHARS_MAX]}"
-
-
-_templates = Environment(loader=PackageLoader(__package__, "."), undefined=StrictUndefined, trim_blocks=True)
-_templates.filters["quoted"] = quoted
-
-
 def _render(block: str, **values: Any) -> Iterator[str]:
-    template = _templates.get_template("brief.md")
+    template = brief_template(__package__)
     return template.blocks[block](template.new_context({"form": FORM, **values}))
 
 
@@ -55,7 +39,7 @@ def write_brief(run: Run, gate: Gate, path: Path, *, preface: str = "") -> None:
 def _quoted_lines(path: Path) -> Iterator[str]:
     with path.open(encoding="utf-8", errors="replace", newline="\n") as file:
         goes_on = False
-        for piece in iter(partial(file.readline, _LINE_CHARS_MAX), ""):
+        for piece in iter(partial(file.readline, LINE_CHARS_MAX), ""):
             # Escaped, since a bare carriage return could make code look like a line of the diff.
             text = "␤".join(piece.removesuffix("\n").removesuffix("\r").splitlines())
             yield f"{'>…' if goes_on else '> '}{text}"

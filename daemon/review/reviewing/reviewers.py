@@ -12,13 +12,14 @@ import msgspec
 from anyio import to_thread
 
 from verdictd.daemon.review.agents import AGENT_CLIS, pick_auto
-from verdictd.daemon.review.checkout import Checkout, Run
+from verdictd.daemon.review.checkout import Checkout
 from verdictd.daemon.review.confinement.process import TEMPORARY_FAILURE, Child, Tail, clean_environment, run_child
 from verdictd.daemon.review.confinement.untrusted import UnsafePath
 from verdictd.daemon.review.repository.git import GitError, printable
 from verdictd.daemon.review.reviewing import checks_reviewer
 from verdictd.daemon.review.reviewing.agent_reviewer import AgentReviewer
 from verdictd.daemon.review.reviewing.brief import instructions, write_brief
+from verdictd.daemon.review.run import Run
 from verdictd.protocol.limits import VERDICT_BYTES_MAX
 from verdictd.protocol.review import Gate, Opinion
 from verdictd.protocol.verdict import NoVerdict, parse_verdict
@@ -56,12 +57,13 @@ def _auto(run: Run, panel: Sequence[str]) -> str:
 
 
 def _reviewer(run: Run, name: str) -> Reviewer:
-    job, agent = run.job, run.config.agents.get(name)
-    if agent and agent.command:
-        return CommandReviewer(name, agent.command, agent.env)
-    if cli := AGENT_CLIS.get(agent.kind if agent and agent.kind else name):
+    job, agent = run.job, run.config.agent(name)
+    if agent:
+        if agent.kind is None:
+            return CommandReviewer(name, agent.command, agent.env)
+        cli = AGENT_CLIS[agent.kind]
         if program := cli.program():
-            return AgentReviewer(name, cli, program, agent.model if agent else None, agent.env if agent else ())
+            return AgentReviewer(name, cli, program, agent.model, agent.env)
         raise NoReviewer(f"The policy names the reviewer {name!r}, and `{cli.name}` is not on the daemon's PATH.")
     if name == "checks":
         if not (job.policy.review.checks or (job.checks and job.checks_by_person)):

@@ -16,13 +16,14 @@ from mcp.server import Server, ServerRequestContext
 from mcp.server.runner import serve_dual_era_loop
 from msgspec import Meta
 
+from verdictd.daemon.briefs import quoted
 from verdictd.daemon.mcp.arguments import decode_arguments, schema_of
 from verdictd.daemon.mcp.wire import Wire
 from verdictd.daemon.review.agents.base import TOOL, TOOL_SERVER
 from verdictd.daemon.review.checkout import Checkout
 from verdictd.daemon.review.confinement.process import Tail
 from verdictd.daemon.review.reviewing import tool_relay
-from verdictd.daemon.review.reviewing.brief import Pages, quoted
+from verdictd.daemon.review.reviewing.brief import Pages
 from verdictd.protocol.commands import Request
 from verdictd.protocol.limits import COMMAND_CHARS_MAX
 from verdictd.protocol.refusals import Refused

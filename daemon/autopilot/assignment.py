@@ -1,0 +1,99 @@
+"""One run of an executor: what it starts from, and the work that it leaves."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from anyio import to_thread
+from msgspec.structs import replace
+
+from verdictd.actors.ports import CannotDispatch
+from verdictd.daemon.app import App
+from verdictd.daemon.autopilot.branch import Branch
+from verdictd.daemon.autopilot.brief import write_brief
+from verdictd.daemon.autopilot.executors import Executor, choose_executor, run_executor
+from verdictd.daemon.autopilot.workspace import Workspace, base_of, folder_of
+from verdictd.daemon.review.confinement.environment import Secrets
+from verdictd.daemon.review.confinement.leftovers import remove_tree
+from verdictd.daemon.review.confinement.untrusted import UnsafePath
+from verdictd.daemon.review.jobs import review_job
+from verdictd.daemon.review.repository.git import GitError, printable
+from verdictd.daemon.review.repository.pinning import pin_work
+from verdictd.daemon.review.run import Run
+from verdictd.protocol.autopilot import ExecutorRun
+from verdictd.protocol.commands import SubmitReport
+from verdictd.protocol.comparison import quote
+from verdictd.protocol.refusals import Refused
+from verdictd.protocol.review import Pin
+from verdictd.protocol.task import Task
+
+
+@dataclass(frozen=True)
+class LocalAssignment:
+    _app: App
+    _executor: Executor
+    _branch: Branch
+    _start: Pin
+
+    @classmethod
+    def of(cls, app: App, task: Task) -> Self:
+        """It blocks, as it asks git."""
+        policy = app.registry.policy(task.project).policy.dispatch
+        executor = choose_executor(app.config, task.dispatch.requested_executor or policy.executor or "auto")
+        branch = Branch.of(app.home, app.registry.project(task.project), policy.branch)
+        # Another author's work is a snapshot of the person's tree, and is none of the executor's business.
+        if task.pin and task.dispatch.branch:
+            return cls(app, executor, branch, task.pin)
+        if task.base_commit and base_of(folder_of(app.home, task.id)) == task.base_commit:
+            commit = task.base_commit
+        else:
+            commit = branch.repository.commit(task.base) if task.base else branch.tip() or branch.repository.head()
+        return cls(app, executor, branch, branch.start_at(commit, task.id))
+
+    @property
+    def executor(self) -> str:
+        return self._executor.label
+
+    @property
+    def branch(self) -> str:
+        return self._branch.name
+
+    @property
+    def base(self) -> str:
+        return self._start.base
+
+    async def execute(self, task: Task, seconds_max: float) -> ExecutorRun:
+        app = self._app
+        job = review_job(app.journal, app.registry, task, self._start)
+        unlanded = task.dispatch.follows_up and app.journal.task(task.dispatch.follows_up)
+        earlier_commit = unlanded.pin.commit if unlanded and unlanded.pin else None
+        async with app.runner.open_run(job) as run:
+            workspace = Workspace(run)
+            if failed := await workspace.make(earlier_commit):
+                problem = f"The setup fails on {self.base[:12]}. {quote(failed)}"
+                if task.base:  # That is this task's trouble alone.
+                    return ExecutorRun("crashed", problem)
+                raise CannotDispatch(problem)
+            brief = await write_brief(app, job, earlier_commit)
+            await to_thread.run_sync(workspace.hand_over)
+            result, secrets = await run_executor(self._executor, run, workspace, brief, seconds_max)
+            if result.ending != "answered":
+                return result
+            try:
+                work = await to_thread.run_sync(workspace.take_back)
+                pin = await pin_work(app.home, task, work, SubmitReport(task.id, report=result.text))
+                await to_thread.run_sync(_refuse_secrets, run, pin, secrets)
+            except (Refused, UnsafePath, GitError, OSError) as error:
+                await to_thread.run_sync(remove_tree, workspace.folder)
+                return replace(result, ending="crashed", text=printable(f"Its work could not be pinned. {error}"))
+        # The review brings the files of `copy` from there, and must get none from the executor.
+        return replace(result, pin=replace(pin, workdir=str(self._branch.repository.top)))
+
+
+def _refuse_secrets(run: Run, pin: Pin, secrets: Secrets) -> None:
+    if secrets.bytes_max:
+        run.store.write_diff(pin.base, pin.commit, patch := run.folder / "work.diff")
+        with patch.open("rb") as lines:
+            if any(line.startswith(b"+") and secrets.pattern.search(line) for line in lines):
+                raise Refused(
+                    "policy", "It holds a key or a token from the environment, which must not be reviewed or land."
+                )
