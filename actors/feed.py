@@ -5,10 +5,12 @@ from collections.abc import Callable, Sequence
 import anyio
 import structlog
 
-from verdictd.protocol.events import Record
+from verdictd.protocol.events import Record, RegistryEvent
 from verdictd.protocol.task import Task
 
 Listener = Callable[[Sequence[Record], Sequence[Task]], None]
+REGISTRY = "the registry"
+"""A topic that no task's id can be. A connection waits for it, so that tasks' events cost it nothing."""
 log = structlog.get_logger()
 
 
@@ -29,18 +31,21 @@ class Feed:
                 # The write is on disk, so its caller must hear of success whatever a listener does.
                 log.exception("listener_failed", task_id=records[0].task_id)
         if self._waiters:
-            for topic in {None, *(record.task_id for record in records)}:
+            topics = [None, *(record.task_id for record in records)]
+            if any(isinstance(record.event, RegistryEvent) for record in records):
+                topics.append(REGISTRY)
+            for topic in topics:
                 for waiter in self._waiters.get(topic, ()):
                     waiter.set()
 
-    async def wait_for_change(self, task_id: str | None = None) -> None:
-        """Wait for the next commit about a task, or for any. Nothing is missed between a read and this call."""
+    async def wait_for_change(self, topic: str | None = None) -> None:
+        """Wait for the next commit about a task or `REGISTRY`, or any. Nothing is missed since the last read."""
         waiter = anyio.Event()
-        waiters = self._waiters.setdefault(task_id, set())
+        waiters = self._waiters.setdefault(topic, set())
         waiters.add(waiter)
         try:
             await waiter.wait()
         finally:
             waiters.discard(waiter)
             if not waiters:
-                del self._waiters[task_id]
+                del self._waiters[topic]

@@ -25,10 +25,6 @@ class Supervisor:
         # Only one command at a time holds several actors, so none can wait for another in a ring.
         self._crossing = anyio.Lock()
 
-    @property
-    def actor_count(self) -> int:
-        return len(self._actors)
-
     def resume(self) -> None:
         """Set the timers that were running when the daemon last stopped."""
         for task_id in self.ledger.store.active_task_ids():

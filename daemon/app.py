@@ -15,6 +15,7 @@ from verdictd.daemon.journal.journal import Journal
 from verdictd.daemon.logs import log_commit
 from verdictd.daemon.review.jobs import review_job
 from verdictd.daemon.review.runner import LocalRunner
+from verdictd.daemon.search.index import Index
 
 
 class App:
@@ -28,6 +29,7 @@ class App:
         self.registry = self.ledger.registry
         self.feed = self.ledger.feed
         self.feed.listen(log_commit)
+        self.index = Index(home, journal)
         self.doorkeeper = Doorkeeper(home.user_token, self.registry)
         self.supervisor = Supervisor(self.ledger, group)
         self.runner = LocalRunner(home, lambda: self.config)

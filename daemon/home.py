@@ -20,6 +20,7 @@ class Home:
         self.root = root
         self.journal = journal or root / "journal.db"
         self.socket = socket or root / "verdictd.sock"
+        self.search_index = root / "search.db"
         self.config = root / "config.toml"
         self.user_token = root / "user.token"
         self.log = root / "verdictd.log"

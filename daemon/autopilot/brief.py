@@ -3,7 +3,6 @@
 from verdictd.daemon.app import App
 from verdictd.daemon.briefs import brief_template
 from verdictd.daemon.search.hits import find
-from verdictd.daemon.search.index import index_of
 from verdictd.daemon.search.ranking import Scope
 from verdictd.daemon.search.words import terms
 from verdictd.protocol.autopilot import CANNOT_BE_DONE, DISPUTE
@@ -18,7 +17,7 @@ async def write_brief(app: App, job: ReviewJob, earlier_commit: str | None) -> s
     words = list(dict.fromkeys(terms(f"{job.title} {job.task_text[:_QUERY_CHARS_MAX]}").split()))
     # Only this project's, since the brief goes to a model that the person chose for this project.
     scope = Scope(job.project, None, None, None, job.project)
-    found = await index_of(app).search(lambda db: find(db, words, scope, 3 * _HITS_MAX, full=False))
+    found = await app.index.search(lambda db: find(db, words, scope, 3 * _HITS_MAX, full=False))
     precedents = [
         hit | {"snippets": "\n".join(text for name, text in hit.items() if name.endswith("_snippet") and text)}
         for hit in found["tasks"]

@@ -9,11 +9,11 @@ from urllib.parse import urlencode
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from verdictd.daemon import spending
 from verdictd.daemon.app import App
 from verdictd.daemon.board import answers, reading, wording
 from verdictd.daemon.board.diffs import split_diff
 from verdictd.daemon.callers import Caller
+from verdictd.daemon.cli import spending
 from verdictd.daemon.cli.advice import for_the_shell
 from verdictd.daemon.journal.projections import links, releases, usage
 from verdictd.daemon.mcp.toolbox import call_tool

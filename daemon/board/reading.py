@@ -47,7 +47,7 @@ def listing(db: sqlite3.Connection, column: str, project: str | None, size: int,
     else:
         equal: dict[str, object] = {"needs_user": True} if column == "inbox" else {"lane": column}
         equal |= {"project": project} if project else {}
-        rows, count = tasks.newest_first(db, equal, None, cursor, size + 1), tasks.count(db, equal)
+        rows, count = tasks.newest_first(db, equal, cursor, size + 1), tasks.count(db, equal)
     return Listing([task for _, task in rows[:size]], count, rows[size - 1][0] if len(rows) > size else None)
 
 

@@ -3,8 +3,8 @@
 from verdictd.daemon.cli import screen
 from verdictd.daemon.cli.desk import Desk
 from verdictd.daemon.cli.screen import Span
+from verdictd.daemon.cli.spending import describe_dispatch, describe_spend
 from verdictd.daemon.cli.wording import Json, age, short_name
-from verdictd.daemon.spending import describe_dispatch, describe_spend
 
 
 def print_dispatch(status: Json, project: str | None) -> None:

@@ -6,11 +6,11 @@ from datetime import UTC, datetime
 from typing import Any
 
 from verdictd.daemon.cli.screen import Cell, Span, is_terminal, table
+from verdictd.protocol.ids import slug_of
 
 Json = dict[str, Any]
 
 _UNITS = ((86_400, "d"), (3600, "h"), (60, "m"), (1, "s"))
-_DATE_CHARS = len("2000-01-01-")
 _SETTLED = {
     "REWORK": Span("↩ returned", "bad"),
     "FAILED": Span("✗ failed", "bad"),
@@ -63,9 +63,7 @@ def state_in_full(task: Json) -> Span:
 
 def short_name(task_id: str, project: str | None) -> str:
     """The slug, with its project unless that is the current one."""
-    owner, _, rest = task_id.partition("/")
-    is_dated = rest[:_DATE_CHARS].replace("-", "").isdigit() and rest[4:_DATE_CHARS:3] == "---"
-    slug = rest[_DATE_CHARS:] if is_dated else rest
+    owner, slug = task_id.partition("/")[0], slug_of(task_id)
     return slug if owner == project else f"{owner}/{slug}"
 
 

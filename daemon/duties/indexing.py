@@ -5,7 +5,6 @@ import structlog
 
 from verdictd.daemon.app import App
 from verdictd.daemon.journal.rows import last_seq
-from verdictd.daemon.search.index import index_of
 
 _QUIET_S = 0.5
 _BACKLOG_EVENTS_MAX = 20_000
@@ -13,7 +12,7 @@ log = structlog.get_logger()
 
 
 async def run(app: App) -> None:
-    index, db = index_of(app), app.journal.db
+    index, db = app.index, app.journal.db
     try:
         while True:
             seen = last_seq(db)

@@ -7,7 +7,7 @@ import sqlite3
 
 import msgspec
 
-from verdictd.daemon.journal.rows import to_json
+from verdictd.daemon.journal.rows import latest_seq, to_json
 from verdictd.protocol.adr import Adr
 from verdictd.protocol.events import Accepted, AdrConfirmed, ArtifactRecorded, PersonAnswered, Record
 from verdictd.protocol.task import DONE_BY_USER, Status, Task
@@ -93,8 +93,7 @@ def _proposals(db: sqlite3.Connection, task_id: str, project: str | None, before
 
 
 def _report_seq(db: sqlite3.Connection, task_id: str) -> int:
-    query = "SELECT ifnull(max(seq), 0) FROM events WHERE task_id = ? AND type = 'ReportSubmitted'"
-    return int(db.execute(query, [task_id]).fetchall()[0][0])
+    return latest_seq(db, task_id, "type = 'ReportSubmitted'") or 0
 
 
 def _load(db: sqlite3.Connection, adr_id: int) -> Adr:

@@ -66,7 +66,11 @@ def reading(path: Path) -> Iterator[sqlite3.Connection]:
                 )
             yield db
     except sqlite3.Error as error:
-        raise SetupError(f"SQLite stopped at {path}: {error}. If the journal is damaged, restore a backup.") from None
+        raise stopped_at(path, error) from None
+
+
+def stopped_at(path: Path, error: sqlite3.Error) -> SetupError:
+    return SetupError(f"SQLite stopped at {path}: {error}. If the journal is damaged, restore a backup.")
 
 
 def connect_writer(path: Path, migrations: Sequence[Migration] = MIGRATIONS) -> sqlite3.Connection:

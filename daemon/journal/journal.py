@@ -3,6 +3,7 @@
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -11,16 +12,17 @@ from anyio.from_thread import start_blocking_portal
 from verdictd.daemon.disk import lack_of_room
 from verdictd.daemon.home import SetupError
 from verdictd.daemon.journal.commit import GroupCommit
-from verdictd.daemon.journal.format import connect_read_only, connect_writer
+from verdictd.daemon.journal.format import connect_read_only, connect_writer, stopped_at
 from verdictd.daemon.journal.guard import WAL_BYTES_MAX, Guard
-from verdictd.daemon.journal.projections import links, refresh_projections, tasks
-from verdictd.daemon.journal.rows import last_seq, select_records
+from verdictd.daemon.journal.projections import links, refresh_projections, registry, tasks
+from verdictd.daemon.journal.rows import SETS_TASK_TEXT, last_seq, latest_seq, record_at, select_records
 from verdictd.daemon.journal.worker import Worker, open_worker
 from verdictd.protocol.events import Event, Record, TaskAmended, TaskDrafted
 from verdictd.protocol.task import Task
 
 T = TypeVar("T")
 E = TypeVar("E", bound=Event)
+_RECORDS_KEPT = 4
 
 
 class Journal:
@@ -30,6 +32,8 @@ class Journal:
         self.guard = guard
         self._commit = GroupCommit(guard)
         self._scanner = scanner
+        # A long text is read page by page, and would be decoded whole for each.
+        self._record_at = lru_cache(_RECORDS_KEPT)(partial(record_at, db))
 
     async def append(self, records: Sequence[Record], tasks: Sequence[Task]) -> None:
         await self._commit.append(records, tasks)
@@ -52,7 +56,7 @@ class Journal:
         return list(select_records(self.db, "WHERE request_key = ? ORDER BY seq", [key]))
 
     def registry_records(self) -> list[Record]:
-        return list(select_records(self.db, "WHERE seq IN (SELECT seq FROM registry_events) ORDER BY seq"))
+        return registry.records(self.db)
 
     def active_task_ids(self) -> list[str]:
         return tasks.active_ids(self.db)
@@ -61,17 +65,16 @@ class Journal:
         return links.blocks_transitively(self.db, blocker_id, blocked_id)
 
     def latest(self, task_id: str, event_type: type[E]) -> E | None:
-        clauses = "WHERE task_id = ? AND type = ? ORDER BY seq DESC LIMIT 1"
-        events = [record.event for record in select_records(self.db, clauses, [task_id, event_type.__name__])]
-        return events[0] if events and isinstance(events[0], event_type) else None
+        event = self._latest(task_id, "type = ?", [event_type.__name__])
+        return event if isinstance(event, event_type) else None
 
     def task_text(self, task_id: str) -> str:
-        clauses = (
-            "WHERE task_id = ? AND type IN ('TaskDrafted', 'TaskAmended') "
-            "AND json_type(payload, '$.task_text') = 'text' ORDER BY seq DESC LIMIT 1"
-        )
-        events = [record.event for record in select_records(self.db, clauses, [task_id])]
-        return "".join(event.task_text or "" for event in events if isinstance(event, TaskDrafted | TaskAmended))
+        event = self._latest(task_id, SETS_TASK_TEXT)
+        return (isinstance(event, TaskDrafted | TaskAmended) and event.task_text) or ""
+
+    def _latest(self, task_id: str, condition: str, parameters: Sequence[object] = ()) -> Event | None:
+        seq = latest_seq(self.db, task_id, condition, parameters)
+        return None if seq is None else self._record_at(seq).event
 
 
 @contextmanager
@@ -96,7 +99,7 @@ def _bring_up_to_date(path: Path) -> None:
             raise SetupError(f"The journal cannot be opened, as {lack}. Make room, and start again.") from None
         if isinstance(error, SetupError):
             raise
-        raise SetupError(f"SQLite stopped at {path}: {error}. If the journal is damaged, restore a backup.") from None
+        raise stopped_at(path, error) from None
 
 
 def _connect_guarded(path: Path) -> sqlite3.Connection:

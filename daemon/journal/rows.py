@@ -12,6 +12,7 @@ from verdictd.protocol.identity import Actor
 from verdictd.protocol.task import Task
 
 EVENT_COLUMNS = "seq, task_id, type, at, actor_id, actor_kind, actor_name, via, project, title, request_key, payload"
+SETS_TASK_TEXT = "(type = 'TaskDrafted' OR type = 'TaskAmended' AND json_type(payload, '$.task_text') = 'text')"
 
 _encode = msgspec.json.Encoder().encode
 decode_task = msgspec.json.Decoder(Task).decode
@@ -33,6 +34,18 @@ def insert_records(db: sqlite3.Connection, records: Sequence[Record]) -> None:
 def select_records(db: sqlite3.Connection, clauses: str, parameters: Sequence[object] = ()) -> Iterator[Record]:
     """Stream the events that `clauses` (WHERE, ORDER BY, LIMIT) pick."""
     return map(_from_row, db.execute(f"SELECT {EVENT_COLUMNS} FROM events {clauses}", parameters))
+
+
+def record_at(db: sqlite3.Connection, seq: int) -> Record:
+    [record] = select_records(db, "WHERE seq = ?", [seq])
+    return record
+
+
+def latest_seq(db: sqlite3.Connection, task_id: str, condition: str, parameters: Sequence[object] = ()) -> int | None:
+    """Of a task's latest event that meets the condition."""
+    query = f"SELECT seq FROM events WHERE task_id = ? AND {condition} ORDER BY seq DESC LIMIT 1"
+    rows = db.execute(query, [task_id, *parameters]).fetchall()
+    return rows[0][0] if rows else None
 
 
 def last_seq(db: sqlite3.Connection) -> int:

@@ -13,11 +13,11 @@ from mcp.server.session import ServerSession
 from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ToolsListChanged
 from msgspec.structs import replace
 
+from verdictd.actors.feed import REGISTRY
 from verdictd.daemon import __version__
 from verdictd.daemon.app import App
 from verdictd.daemon.callers import Caller
 from verdictd.daemon.mcp import prompts
-from verdictd.daemon.mcp.changes import registry_change
 from verdictd.daemon.mcp.greeting import REQUEST_KEY
 from verdictd.daemon.mcp.toolbox import call_tool, guidance_for, log_refusal, tools_for
 from verdictd.protocol.limits import NAME_CHARS_MAX, SUBSCRIPTIONS_PER_CONNECTION_MAX
@@ -76,14 +76,14 @@ class Peer:
         if not (isinstance(caller, Caller) and caller.actor.id in registry.tokens):
             return await anyio.sleep_forever()
         while not registry.is_revoked(caller.actor.id):
-            await registry_change(self.app.feed)
+            await self.app.feed.wait_for_change(REGISTRY)
         return None
 
     async def follow_guidance(self, announce: Callable[[], Awaitable[None]], known: dict[str, str]) -> None:
         """Call `announce` whenever the descriptions of its tools change."""
         while True:
             if (current := self.guidance()) == known:
-                await registry_change(self.app.feed)
+                await self.app.feed.wait_for_change(REGISTRY)
             else:
                 known = current
                 await announce()

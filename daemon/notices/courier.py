@@ -10,7 +10,7 @@ from anyio import to_thread
 
 from verdictd.daemon.app import App
 from verdictd.daemon.home import Home
-from verdictd.daemon.journal.rows import select_records
+from verdictd.daemon.journal.rows import last_seq, select_records
 from verdictd.daemon.notices.channels import Channel
 from verdictd.daemon.notices.notice import EVENTS_OF_KIND, Notice, notice_of
 from verdictd.daemon.review.confinement.process import Child, Tail, clean_environment, run_child
@@ -48,20 +48,18 @@ class Courier:
         self._config = app.config.notify
         saved = saved_progress(app.home, name)
         # A restored backup can be shorter than the journal that it replaced.
-        self._seq = self._saved_seq = min(saved.seq, self._head()) if saved else self._head()
+        head = last_seq(app.journal.db)
+        self._seq = self._saved_seq = min(saved.seq, head) if saved else head
 
     async def run(self) -> None:
         self._save()
         try:
             while True:
-                while self._seq < (head := self._head()):
+                while self._seq < (head := last_seq(self._app.journal.db)):
                     await self._advance_to(min(head, self._seq + _EVENTS_PER_READ))
                 await self._app.feed.wait_for_change()
         finally:
             self._save()
-
-    def _head(self) -> int:
-        return self._app.journal.db.execute("SELECT max(seq) FROM events").fetchone()[0] or 0
 
     async def _advance_to(self, end: int) -> None:
         types = [event.__name__ for kind in self._config.kinds for event in EVENTS_OF_KIND[kind]]

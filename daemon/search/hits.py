@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence, Set
 from typing import Any
 
 from verdictd.daemon.journal.projections import artifacts, tasks
-from verdictd.daemon.journal.rows import select_records
+from verdictd.daemon.journal.rows import record_at
 from verdictd.daemon.search.pieces import Shelf, piece_of
 from verdictd.daemon.search.ranking import Match, Scope, matches
 from verdictd.daemon.search.words import SNIPPET_CHARS, snippet
-from verdictd.protocol.events import IncidentRecorded, Record
+from verdictd.protocol.events import IncidentRecorded
 
 Hit = dict[str, Any]
 _SECOND_FIELD_WEIGHT = 0.5
@@ -72,7 +72,7 @@ def _artifacts(db: sqlite3.Connection, documents: list[list[Match]], terms: Set[
 
 
 def _incident(db: sqlite3.Connection, seq: int, full: bool) -> Hit:
-    record = _record(db, seq)
+    record = record_at(db, seq)
     assert isinstance(record.event, IncidentRecorded)
     texts = {"description": record.event.description, "lesson": record.event.lesson}
     [(number,)] = db.execute("SELECT id FROM incidents WHERE seq = ?", [seq])
@@ -83,13 +83,8 @@ def _incident(db: sqlite3.Connection, seq: int, full: bool) -> Hit:
     return hit | {name: _shortened(text) for name, text in texts.items()} | lengths
 
 
-def _record(db: sqlite3.Connection, seq: int) -> Record:
-    [record] = select_records(db, "WHERE seq = ?", [seq])
-    return record
-
-
 def _snippet(db: sqlite3.Connection, seq: int, terms: Set[str]) -> str:
-    piece = piece_of(db, _record(db, seq))
+    piece = piece_of(db, record_at(db, seq))
     assert piece
     return snippet(piece.body, terms)
 

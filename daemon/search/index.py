@@ -2,12 +2,13 @@
 
 import sqlite3
 from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
 from typing import TypeVar
 
 import anyio
 
-from verdictd.daemon.app import App
+from verdictd.daemon.home import Home
+from verdictd.daemon.journal.journal import Journal
 from verdictd.daemon.journal.rows import last_seq
 from verdictd.daemon.search.tables import connect_index, index_batch, remove_index
 from verdictd.protocol.refusals import Refused
@@ -19,9 +20,8 @@ _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_CORRUPT_VTAB, sqlite3.SQLITE_
 
 
 class Index:
-    def __init__(self, app: App) -> None:
-        self._app = app
-        self._path = app.home.root / "search.db"
+    def __init__(self, home: Home, journal: Journal) -> None:
+        self._home, self._journal = home, journal
         self._turn = anyio.CapacityLimiter(1)
         self._db: sqlite3.Connection | None = None
         self._rest_until = 0.0
@@ -37,7 +37,7 @@ class Index:
         if patience.cancelled_caught:
             raise Refused("busy", f"The search index is being built, and has reached event {self.reached}. Call again.")
         found = await self._work(query)
-        if last_seq(self._app.journal.db) > self.reached:
+        if last_seq(self._journal.db) > self.reached:
             # Writers share the interpreter with this thread, so while they are at work it rests between searches.
             now = anyio.current_time()
             self._rest_until = now + min(2 * (now - started), _REST_S_MAX)
@@ -45,7 +45,7 @@ class Index:
 
     async def catch_up(self) -> None:
         """Index everything that is committed by now."""
-        goal = last_seq(self._app.journal.db)
+        goal = last_seq(self._journal.db)
         while self.reached < goal:
             await self._work(partial(self._advance, goal))
 
@@ -62,12 +62,12 @@ class Index:
 
     def _run(self, work: Callable[[sqlite3.Connection], T]) -> T:
         try:
-            self._db = self._db or connect_index(self._path, self._app.home.journal)
+            self._db = self._db or connect_index(self._home.search_index, self._home.journal)
             return work(self._db)
         except sqlite3.Error as error:
             self._disconnect()
             if error.sqlite_errorcode in _DAMAGED:
-                remove_index(self._path)
+                remove_index(self._home.search_index)
                 raise Refused("busy", "The search index was damaged and is being built again. Call again.") from None
             raise Refused("storage", f"The search index failed: {error}. Have the person check the disk.") from None
 
@@ -75,8 +75,3 @@ class Index:
         if self._db:
             self._db.close()
         self._db, self.reached = None, 0
-
-
-@cache
-def index_of(app: App) -> Index:
-    return Index(app)

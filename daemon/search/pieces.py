@@ -3,7 +3,7 @@
 import sqlite3
 from typing import Literal, NamedTuple
 
-from verdictd.daemon.journal.rows import select_records
+from verdictd.daemon.journal.rows import SETS_TASK_TEXT, latest_seq, record_at
 from verdictd.protocol import events as ev
 from verdictd.protocol.notes import is_reserved_title
 
@@ -13,10 +13,6 @@ SHELVES: tuple[Shelf, ...] = ("tasks", "artifacts", "incidents")
 INDEXED_TYPES = (
     *("TaskDrafted", "TaskAmended", "ReportSubmitted", "ReworkRequested", "Failed", "Dropped", "VerdictRecorded"),
     *("ArtifactRecorded", "IncidentRecorded"),
-)
-_LATEST_TEXT = (
-    "WHERE task_id = ? AND seq <= ? AND type IN ('TaskDrafted', 'TaskAmended') "
-    "AND json_type(payload, '$.task_text') = 'text' ORDER BY seq DESC LIMIT 1"
 )
 
 
@@ -50,6 +46,8 @@ def piece_of(db: sqlite3.Connection, record: ev.Record) -> Piece | None:
 
 
 def _task_text(db: sqlite3.Connection, record: ev.Record) -> str:
-    [written] = select_records(db, _LATEST_TEXT, [record.task_id, record.seq])
+    seq = latest_seq(db, record.task_id, f"seq <= ? AND {SETS_TASK_TEXT}", [record.seq])
+    assert seq
+    written = record_at(db, seq)
     assert isinstance(written.event, ev.TaskDrafted | ev.TaskAmended)
     return written.event.task_text or ""

@@ -7,8 +7,8 @@ from contextlib import closing, contextmanager
 
 from verdictd.daemon.home import Home, SetupError
 from verdictd.daemon.journal.format import connect_writer, transaction
-from verdictd.daemon.journal.projections import Replay, refresh_projections
-from verdictd.daemon.journal.rows import insert_records, last_seq, select_records
+from verdictd.daemon.journal.projections import Replay, refresh_projections, registry
+from verdictd.daemon.journal.rows import insert_records, last_seq
 from verdictd.daemon.ownership import own
 from verdictd.protocol.events import Record, RegistryEvent
 from verdictd.protocol.history import ImpossibleHistory, check_next
@@ -43,7 +43,7 @@ class Appender(CheckedReplay):
     def __init__(self, db: sqlite3.Connection) -> None:
         super().__init__(db)
         self.seq = last_seq(db)
-        for record in select_records(db, "WHERE seq IN (SELECT seq FROM registry_events) ORDER BY seq"):
+        for record in registry.records(db):
             self.registry.apply(record)
 
     def _write(self, records: Sequence[Record], tasks: Sequence[Task]) -> None:

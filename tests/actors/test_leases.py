@@ -107,7 +107,7 @@ async def test_returned_work_that_nobody_retakes_is_abandoned(autojump_clock):
         assert (world.task().status, world.task().needs_user) == ("REWORK", None)
         await trio.sleep(2 * 60)
         assert world.task().needs_user.reason == "abandoned"
-        assert world.supervisor.actor_count == 0
+        assert len(world.supervisor._actors) == 0
 
 
 async def test_an_expiry_that_the_journal_refused_is_tried_again(autojump_clock):

@@ -41,7 +41,7 @@ async def test_only_a_task_with_a_timer_keeps_its_actor(autojump_clock):
         await world.reported("app/closed")
         await world.held("app/held")
         await trio.sleep(60)
-        assert world.supervisor.actor_count == 1
+        assert len(world.supervisor._actors) == 1
 
 
 async def test_a_crash_fails_one_command_and_the_actor_goes_on(autojump_clock):

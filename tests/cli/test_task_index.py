@@ -57,7 +57,7 @@ def filled(size):
 def steps(db, equal, cursor):
     counted = itertools.count()
     db.set_progress_handler(lambda: next(counted) < 0, 50)
-    tasks.newest_first(db, equal, None, cursor, 21)
+    tasks.newest_first(db, equal, cursor, 21)
     return next(counted) * 50
 
 
@@ -66,7 +66,7 @@ def test_every_combination_of_filters_pages_and_counts_like_a_plain_filter():
     for equal in combinations():
         wanted = [task.id for task in final[::-1] if all(FILTERS[name][0](task) == equal[name] for name in equal)]
         found, cursor = [], None
-        while page := tasks.newest_first(db, equal, None, cursor, 40):
+        while page := tasks.newest_first(db, equal, cursor, 40):
             found, cursor = found + [task.id for _, task in page], page[-1][0]
         assert (found, tasks.count(db, equal)) == (wanted, len(wanted)), equal
 

@@ -16,10 +16,10 @@ from hypothesis import strategies as st
 
 from tests.formats.make_fixture import CURRENT
 from tests.usage.test_log_usage import RESULT, ROLLOUT, reply, step, turn
+from verdictd.daemon.briefs import quoted
 from verdictd.daemon.home import Home, SetupError
 from verdictd.daemon.journal.rows import EVENT_COLUMNS
 from verdictd.daemon.review.junit import Unreadable, read_results
-from verdictd.daemon.review.reviewing.brief import quoted
 from verdictd.daemon.search.hits import find
 from verdictd.daemon.search.ranking import Scope
 from verdictd.daemon.search.tables import connect_index, index_batch

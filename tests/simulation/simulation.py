@@ -178,7 +178,7 @@ class Simulation:
         await trio.sleep(3 * _A_DAY)
         for task in self._world.store.tasks.values():
             self.check(lambda task=task: require(self.model.is_settled(task), "no task is stuck in silence"))
-        self.check(lambda: require(self._world.supervisor.actor_count == 0, "a settled task costs no memory"))
+        self.check(lambda: require(len(self._world.supervisor._actors) == 0, "a settled task costs no memory"))
 
 
 def simulate(seed):

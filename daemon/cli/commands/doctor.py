@@ -34,7 +34,7 @@ def command(as_json: bool) -> None:
     except SetupError as error:
         import msgspec  # `--help` loads every command, and these are heavy.
 
-        from verdictd.daemon.service.findings import findings_without_daemon
+        from verdictd.daemon.doctor.findings import findings_without_daemon
 
         findings = msgspec.to_builtins(findings_without_daemon(Home.from_environment(), str(error)))
     if as_json:

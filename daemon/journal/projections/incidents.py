@@ -3,7 +3,7 @@
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
 
-from verdictd.daemon.journal.rows import select_records
+from verdictd.daemon.journal.rows import record_at
 from verdictd.protocol.events import IncidentRecorded, Record
 from verdictd.protocol.task import Task
 
@@ -31,5 +31,4 @@ def newest_first(
     conditions = [f"{column} = ?" for column in equal] + ["id < ?"]
     query = f"SELECT id, seq FROM incidents WHERE {' AND '.join(conditions)} ORDER BY id DESC LIMIT ?"
     for incident_id, seq in db.execute(query, [*equal.values(), before_id or 2**62, limit]).fetchall():
-        [record] = select_records(db, "WHERE seq = ?", [seq])
-        yield incident_id, record
+        yield incident_id, record_at(db, seq)

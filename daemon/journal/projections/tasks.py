@@ -146,7 +146,8 @@ def on_offer(db: sqlite3.Connection, project: str | None, now: datetime, limit: 
 
 def stopped(db: sqlite3.Connection, project: str) -> list[Task]:
     """Failed tasks that the person has yet to answer."""
-    return [task for _, task in newest_first(db, {"project": project, "status": Status.FAILED}, True, None, -1)]
+    unanswered = {"project": project, "status": Status.FAILED, "needs_user": True}
+    return [task for _, task in newest_first(db, unanswered, None, -1)]
 
 
 def others_held_in(db: sqlite3.Connection, workdir: str, task_id: str, since: datetime) -> list[str]:
@@ -168,10 +169,10 @@ def count(db: sqlite3.Connection, equal: Mapping[str, object]) -> int:
 
 
 def newest_first(
-    db: sqlite3.Connection, equal: Mapping[str, object], in_inbox: bool | None, cursor: str | None, limit: int
+    db: sqlite3.Connection, equal: Mapping[str, object], cursor: str | None, limit: int
 ) -> list[tuple[str, Task]]:
     """Tasks with the `project` and the facets in `equal`, each with the cursor that continues after it."""
-    groups, parameters = _groups(equal if in_inbox is None else {**equal, "needs_user": in_inbox})
+    groups, parameters = _groups(equal)
     source = "tasks_by_project WHERE project = :project AND" if "project" in equal else "tasks_by_facets WHERE"
     updated_at, _, number = (cursor or "9999~0").partition("~")
     # SQLite leaves each range of the IN as soon as a row cannot make the page.

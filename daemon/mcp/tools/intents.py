@@ -5,6 +5,7 @@ from typing import Any
 from verdictd.daemon.mcp.replies import BODY_BYTES_MAX, Offset, clip, excerpts, wire_size
 from verdictd.daemon.mcp.tool import Call, reads
 from verdictd.protocol.commands import AboutTask
+from verdictd.protocol.lanes import is_verified
 from verdictd.protocol.task import Status, Task
 
 
@@ -24,7 +25,7 @@ _STATES = {
 
 
 def _state(task: Task) -> str:
-    is_unverified = task.status is Status.ACCEPTED and task.accept_state != "accepted"
+    is_unverified = task.status is Status.ACCEPTED and not is_verified(task)
     return "done_manual" if is_unverified else _STATES[task.status]
 
 

@@ -19,6 +19,7 @@ from verdictd.protocol.task import AcceptState, Status, Task
 
 _SIDE_LIST_BYTES_MAX = 2000
 _TEXTS_SHARE = 0.6
+_TASK_FILTERS = ("status", "project", "open", "ready", "needs_user", "ai_eligible", "accept_state", "created_by_kind")
 
 
 class GetTask(AboutTask, frozen=True):
@@ -132,8 +133,8 @@ async def list_tasks(call: Call, request: ListTasks) -> dict[str, Any]:
     """List tasks, most recently updated first."""
     if request.cursor and not request.cursor.partition("~")[2].isdigit():
         raise Refused("invalid_argument", "`cursor` must be the `next_cursor` of an earlier page.")
-    equal = request.filters("status", "project", "open", "ready", "ai_eligible", "accept_state", "created_by_kind")
-    rows = tasks.newest_first(call.app.journal.db, equal, request.needs_user, request.cursor, request.size + 1)
+    equal = request.filters(*_TASK_FILTERS)
+    rows = tasks.newest_first(call.app.journal.db, equal, request.cursor, request.size + 1)
     return page(((cursor, task_with_shipment(call.app.journal.db, task)) for cursor, task in rows), request.size)
 
 

@@ -9,7 +9,6 @@ from verdictd.daemon.callers import own_project
 from verdictd.daemon.mcp.replies import BODY_BYTES_MAX, clip, leading, wire_size
 from verdictd.daemon.mcp.tool import Call, reads
 from verdictd.daemon.search.hits import Hit, find
-from verdictd.daemon.search.index import index_of
 from verdictd.daemon.search.ranking import Scope
 from verdictd.daemon.search.words import terms
 from verdictd.protocol.commands import Request
@@ -38,7 +37,7 @@ async def search_precedents(call: Call, request: SearchPrecedents) -> dict[str, 
     own = own_project(registry, call.caller.cwd)
     scope = Scope(project, request.status, request.since, request.until, own)
     limit = min(request.limit, _HITS_MAX)
-    found = await index_of(call.app).search(
+    found = await call.app.index.search(
         lambda db: find(db, _terms(request.query, call.notices), scope, limit, full=request.full)
     )
     return _fitted(found, call.notices)

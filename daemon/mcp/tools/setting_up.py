@@ -5,10 +5,10 @@ from typing import Annotated, Any
 from anyio import to_thread
 from msgspec import Meta
 
+from verdictd.daemon.doctor.probes import probe_all
+from verdictd.daemon.doctor.reviewer_probes import probe_reviewer
 from verdictd.daemon.mcp.tool import UNLISTED, Call, reads
 from verdictd.daemon.onboarding.trial import try_on_head
-from verdictd.daemon.service.probes import probe_all
-from verdictd.daemon.service.reviewer_probes import probe_reviewer
 from verdictd.protocol.commands import Request
 from verdictd.protocol.identity import require_person
 from verdictd.protocol.policy import parse_policy

@@ -1,6 +1,5 @@
-"""Looking at reported work: its diff, its review's output, and how a work tree has moved on from it."""
+"""Looking at reported work: its diff, and how a work tree has moved on from it."""
 
-import codecs
 from functools import lru_cache
 from typing import Any
 
@@ -9,8 +8,7 @@ from msgspec.structs import replace
 
 from verdictd.daemon.home import Home
 from verdictd.daemon.journal.projections import tasks
-from verdictd.daemon.journal.rows import select_records
-from verdictd.daemon.mcp.replies import BODY_BYTES_MAX, Offset, RowId, excerpts, leading, wire_size
+from verdictd.daemon.mcp.replies import BODY_BYTES_MAX, Offset, excerpts, leading, wire_size
 from verdictd.daemon.mcp.tool import UNLISTED, Call, reads
 from verdictd.daemon.review.repository.git import GitError, printable
 from verdictd.daemon.review.repository.pinning import find_work
@@ -25,11 +23,6 @@ _ACCEPTED_COMPARED_MAX = 50
 
 class TaskDiff(AboutTask, frozen=True):
     offset: Offset = 0
-
-
-class ReviewOutput(AboutTask, frozen=True):
-    review: RowId = 0
-    offset: RowId = 0
 
 
 class WorkTreeDrift(Request, frozen=True):
@@ -67,7 +60,7 @@ async def work_tree_drift(call: Call, request: WorkTreeDrift) -> dict[str, Any]:
     none. A tree that equals somewhat earlier verified work is compared with that."""
     app, project = call.app, call.app.registry.project(request.project)
     verified = {"project": project.name, "accept_state": "accepted"}
-    recent = [task for _, task in tasks.newest_first(app.journal.db, verified, None, None, _ACCEPTED_COMPARED_MAX)]
+    recent = [task for _, task in tasks.newest_first(app.journal.db, verified, None, _ACCEPTED_COMPARED_MAX)]
     pinned = [(task, task.pin) for task in recent if task.pin]
     # Autopilot's work was never in this tree, and is of interest only once the tree equals it.
     pinned.sort(key=lambda each: each[0].dispatch.branch is not None)
@@ -94,23 +87,3 @@ async def work_tree_drift(call: Call, request: WorkTreeDrift) -> dict[str, Any]:
         return await to_thread.run_sync(compare)
     except (GitError, OSError) as error:
         raise Refused("storage", f"The work tree cannot be compared with the accepted work: {error}") from None
-
-
-@reads(shown_to=UNLISTED)
-async def review_output(call: Call, request: ReviewOutput) -> dict[str, Any]:
-    """What a task's latest review or executor has printed. Pass `review` and `offset` back to read on."""
-    task, log = call.task(request.task_id), call.app.home.run_log(request.task_id)
-    starts = "'ReviewStarted', 'Delegated', 'LeaseGranted'" if task.dispatch.branch else "'ReviewStarted'"
-    clauses = f"WHERE task_id = ? AND type IN ({starts}) ORDER BY seq DESC LIMIT 1"
-    started = list(select_records(call.app.journal.db, clauses, [task.id]))
-    review = started[0].seq if started else 0
-    offset, data = request.offset if review == request.review else 0, b""
-    is_running = task.accept_state == "reviewing" or bool(task.lease and task.dispatch.branch)
-    # For a moment after a review has started, the file is still the previous one's.
-    if started and log.exists() and not (is_running and log.stat().st_mtime < started[0].at.timestamp()):
-        with log.open("rb") as file:
-            file.seek(offset)
-            data = file.read(BODY_BYTES_MAX * 3 // 4)
-    while wire_size((decoded := codecs.utf_8_decode(data, "replace"))[0]) > BODY_BYTES_MAX - 200:
-        data = data[: len(data) // 2]
-    return {"text": decoded[0], "review": review, "offset": offset + decoded[1], "is_running": is_running}

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from verdictd.daemon.home import Home, SetupError
 from verdictd.daemon.journal.projections import links
-from verdictd.daemon.journal.rows import select_records
+from verdictd.daemon.journal.projections.registry import records as registry_records
 from verdictd.daemon.transfer.actari.policies import policies_in
 from verdictd.daemon.transfer.actari.source import Row
 from verdictd.daemon.transfer.checked import BAD_EVENT, Appender, appending
@@ -60,8 +60,7 @@ class _Importer:
         self._ids_here = {
             kind: self._db.execute(f"SELECT count(*) FROM {table}").fetchone()[0] for kind, table in _NUMBERED.items()
         }
-        clauses = "WHERE seq IN (SELECT seq FROM registry_events) AND via != 'import'"
-        set_here = [record.event for record in select_records(self._db, clauses)]
+        set_here = [record.event for record in registry_records(self._db) if record.via != "import"]
         self._own_projects = {event.name for event in set_here if isinstance(event, ev.ProjectRegistered)}
         self._own_policies = {event.project for event in set_here if isinstance(event, ev.PolicySet)}
         self.notes: dict[str, None] = {}

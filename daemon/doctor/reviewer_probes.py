@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from functools import partial
 
 from verdictd.daemon.config import Config
+from verdictd.daemon.doctor.findings import Finding
 from verdictd.daemon.review.agents import AGENT_CLIS, pick_auto
 from verdictd.daemon.review.agents.base import AgentCli
 from verdictd.daemon.review.confinement.process import clean_environment
-from verdictd.daemon.service.findings import Finding
 
 PATH_ADVICE = "Run `verdictd install`, or restart `verdictd serve`, from a shell that has it on its PATH."
 _START_S_MAX = 30

@@ -13,13 +13,13 @@ from anyio import to_thread
 from verdictd.daemon import __version__
 from verdictd.daemon.app import App
 from verdictd.daemon.config import Config
+from verdictd.daemon.doctor.findings import RESTORE_ADVICE, Finding, config_finding
+from verdictd.daemon.doctor.reviewer_probes import PATH_ADVICE, probe_reviewer, unset_variables
 from verdictd.daemon.home import Home
 from verdictd.daemon.notices.channels import DESKTOP_NOTIFIER, channels_of
 from verdictd.daemon.notices.courier import saved_progress
 from verdictd.daemon.review.confinement.sandbox import sandbox_problem
 from verdictd.daemon.review.repository.git import Git, GitError
-from verdictd.daemon.service.findings import RESTORE_ADVICE, Finding, config_finding
-from verdictd.daemon.service.reviewer_probes import PATH_ADVICE, probe_reviewer, unset_variables
 
 _GIT_VERSION_MIN = (2, 31)  # for `rev-parse --path-format`
 _FREE_BYTES_MIN = 1 << 30
