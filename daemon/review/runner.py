@@ -6,7 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
-import anyio
 import structlog
 from anyio import to_thread
 from msgspec.structs import replace
@@ -22,7 +21,8 @@ from verdictd.daemon.review.confinement.untrusted import UnsafePath
 from verdictd.daemon.review.gate import run_gate
 from verdictd.daemon.review.repository.git import GitError, printable
 from verdictd.daemon.review.repository.store import Store
-from verdictd.daemon.review.reviewing.reviewers import NoReviewer, Reviewer, choose_reviewers
+from verdictd.daemon.review.reviewing.hearings import Hearings
+from verdictd.daemon.review.reviewing.reviewers import NoReviewer, choose_reviewers
 from verdictd.daemon.review.run import Run
 from verdictd.protocol.adr import bearing_on
 from verdictd.protocol.review import Gate, Opinion, ReviewJob, ReviewResult, Stage
@@ -37,6 +37,7 @@ class LocalRunner:
         self._home = home
         self._config = config
         self._sandbox_works = False
+        self._hearings = Hearings()
         self._cleaner = ThreadPoolExecutor(1, "cleaner")
 
     async def run(self, job: ReviewJob, on_stage: Callable[[Stage], None]) -> ReviewResult:
@@ -108,22 +109,9 @@ class LocalRunner:
         except NoReviewer as reason:
             return ReviewResult(gate=gate, no_reviewer=str(reason))
         on_stage("reviewer")
-        return ReviewResult(gate=gate, opinions=await _hear(panel, run, work, gate))
+        return ReviewResult(gate=gate, opinions=await self._hearings.hear(panel, run, work, gate))
 
 
 def _clean_up(home: Home, folder: Path) -> None:
     remove_tree(folder)
     keep_newest(home.run_logs, _RUN_LOGS_MAX)
-
-
-async def _hear(panel: list[Reviewer], run: Run, work: Checkout, gate: Gate) -> tuple[Opinion, ...]:
-    opinions: dict[int, Opinion] = {}
-
-    async def hear(seat: int) -> None:
-        opinion = opinions[seat] = await panel[seat].judge(run, work, gate)
-        log.info("reviewer_finished", reviewer=opinion.reviewer, verdict=opinion.verdict and opinion.verdict.verdict)
-
-    async with anyio.create_task_group() as group:
-        for seat in range(len(panel)):
-            group.start_soon(hear, seat)
-    return tuple(opinions[seat] for seat in range(len(panel)))

@@ -5,7 +5,7 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from tests.support.daemon import TestDaemon
+from tests.support.daemon import SCRIPT_REVIEWER, TestDaemon
 from tests.support.project import Project, refused, says
 
 
@@ -152,6 +152,21 @@ def test_a_panel_shares_no_checkout_and_any_rework_returns_once():
         assert (task["status"], task["returns"], task["verdict"]["findings"]) == ("REWORK", 1, ["not yet [script]"])
         assert len(project.notes(task["task_id"])) == 1
         assert (project.folder / "seen").read_text() == "two\nbuilt\n"
+
+
+def test_a_retry_for_one_member_of_a_panel_does_not_ask_the_others_again():
+    tables = SCRIPT_REVIEWER.replace("script]", "steady]").replace("${VERDICTD_TASK_ID%%/*}", "steady")
+    with TestDaemon(tables=tables) as daemon, Project(daemon) as project:
+        asked, crashed = project.folder / "asked", project.folder / "crashed"
+        project.policy(reviewers=["steady", "script"])
+        (daemon.scripts / "steady.sh").write_text(f"echo once >> {asked}; {says('accept')}")
+        project.reviewer(f"mkdir {crashed} && exit 1; {says('rework', 'not yet')}")
+        task = project.review()
+        assert ("ReviewMissed" in project.event_types(task["task_id"]), task["status"]) == (True, "REWORK")
+        assert (task["verdict"]["reviewer"], asked.read_text()) == ("steady, script", "once\n")
+        project.reviewer(says("accept"))
+        assert project.review(task_id=task["task_id"])["status"] == "ACCEPTED"
+        assert asked.read_text() == "once\nonce\n"
 
 
 def test_exit_75_is_an_outage(project):

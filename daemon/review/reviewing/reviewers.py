@@ -30,6 +30,9 @@ class NoReviewer(Exception):
 
 
 class Reviewer(Protocol):
+    @property
+    def name(self) -> str: ...
+
     async def judge(self, run: Run, work: Checkout, gate: Gate) -> Opinion: ...
 
 
@@ -117,9 +120,11 @@ class CommandReviewer:
 
 
 class ChecksReviewer:
+    name = "checks"
+
     async def judge(self, run: Run, work: Checkout, gate: Gate) -> Opinion:
         argv = [sys.executable, "-I", "-S", checks_reviewer.__file__]
-        return await _ask(run, "checks", argv, clean_environment(), msgspec.json.encode(gate))
+        return await _ask(run, self.name, argv, clean_environment(), msgspec.json.encode(gate))
 
 
 async def _ask(run: Run, name: str, argv: Sequence[str], env: dict[str, str], stdin: bytes | Path) -> Opinion:
