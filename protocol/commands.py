@@ -140,6 +140,7 @@ class Amend(Struct, frozen=True):
     request: AmendTask
     base_commit: str | None = None
     pin: Pin | None = None
+    is_same_text: bool = False
 
 
 class Take(Struct, frozen=True, kw_only=True):

@@ -58,6 +58,8 @@ def amend(decision: Decision, command: cmd.Amend) -> None:
         raise Refused("invalid_argument", f"Pass at least one of: {', '.join(fields)}.")
     # Criteria that are given as they were must not void a review.
     fields |= {name: None for name in ("title", "checks", "expects_change") if fields[name] == getattr(task, name)}
+    if command.is_same_text and task.text_by == "user":
+        fields["task_text"] = None
     is_pinned = task.status is Status.REPORTED and task.pin is not None
     if command.request.base is not None and (task.pin and task.pin.tree) != (command.pin and command.pin.tree):
         raise Refused("busy", f"{task.id} was reported while its base was being changed. Call again.")

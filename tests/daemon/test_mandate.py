@@ -21,6 +21,13 @@ def test_an_agent_takes_the_persons_task_only_once_it_is_eligible(project):
     assert (task["created_by_kind"], task["done_by_kind"], task["closed_by_kind"]) == ("user", "agent", "daemon")
 
 
+def test_the_same_text_again_changes_the_criteria_only_if_an_agent_wrote_it(project):
+    task_id = project.draft(project.agent, task_text="Make it so.")
+    amended = [project.person.call("amend_task", task_id=task_id, task_text="Make it so.") for _ in range(2)]
+    assert [task["criteria_version"] for task in amended] == [2, 2]
+    assert intent(project, task_id)["criteria"]["text_by"] == "user"
+
+
 def test_intent_status_follows_the_task_and_its_criteria(project):
     project.policy(reviewers=["human"])
     task_id = project.draft(project.agent)

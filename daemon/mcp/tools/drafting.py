@@ -54,12 +54,13 @@ async def amend_task(call: Call, request: cmd.AmendTask) -> Outcome:
     reviewed again at no cost in returns. `ai_eligible` and `priority` are not criteria."""
     require_person(call.caller.actor, "amend a task")
     task = call.task(request.task_id)
+    is_same_text = request.task_text is not None and request.task_text == call.app.journal.task_text(task.id)
     if request.base is None or task.is_closed:
-        return await call.ask(task.id, cmd.Amend(request))
+        return await call.ask(task.id, cmd.Amend(request, is_same_text=is_same_text))
     project = call.app.registry.project(task.project)
     base = await resolve_revision(project, task.workdir or call.caller.cwd, request.base)
     pin = task.pin and await repin_on(call.app.home, project, task, task.pin, base)
-    return await call.ask(task.id, cmd.Amend(request, base, pin))
+    return await call.ask(task.id, cmd.Amend(request, base, pin, is_same_text))
 
 
 @writes()
