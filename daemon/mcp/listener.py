@@ -15,8 +15,9 @@ from msgspec import Meta, Struct
 
 from verdictd.daemon.app import App
 from verdictd.daemon.mcp.greeting import HELLO, version_mismatch
+from verdictd.daemon.mcp.messages import error_line
 from verdictd.daemon.mcp.server import Peer, build_server
-from verdictd.daemon.mcp.wire import Wire, error_line
+from verdictd.daemon.mcp.wire import Wire
 from verdictd.protocol.limits import CONNECTIONS_MAX, NAME_CHARS_MAX
 from verdictd.protocol.refusals import Refused
 

@@ -3,11 +3,9 @@
 Whatever is not a message is refused here, so the SDK sees only good ones and the connection carries on.
 """
 
-import json
 import os
-import re
 from contextlib import suppress
-from typing import Any, Self
+from typing import Self
 
 import anyio
 import mcp_types as types
@@ -15,9 +13,9 @@ import structlog
 import trio
 from mcp.shared.dispatcher import as_request_id, coerce_request_id
 from mcp.shared.message import SessionMessage
-from pydantic import ValidationError
 
 from verdictd.daemon.mcp.greeting import HELLO
+from verdictd.daemon.mcp.messages import BadLine, error_line, id_at_an_edge, parse_message
 from verdictd.protocol.limits import CALLS_PER_CONNECTION_MAX, REQUEST_BYTES_MAX, WAIT_S_MAX
 from verdictd.protocol.refusals import Refused
 
@@ -30,14 +28,7 @@ _CONNECTION_BYTES_MAX = 16 * 1024 * 1024
 # What a call in progress takes with its reply, and a JSON value once it is parsed.
 _CALL_BYTES = 48 * 1024
 _VALUE_BYTES = 64
-_ID = rb'"id"\s*:\s*("[^"\\]*"|-?\d+)'
-_ID_AT_AN_EDGE = re.compile(rb"\A\s*\{[^{]*?" + _ID + rb"|" + _ID + rb"[^{}]*\}\s*\Z")
 log = structlog.get_logger()
-
-
-def error_line(request_id: object, code: int, refusal: Refused) -> bytes:
-    error = {"code": code, "message": refusal.message, "data": {"error": refusal.code}}
-    return json.dumps({"jsonrpc": "2.0", "id": request_id, "error": error}).encode() + b"\n"
 
 
 class _Allowance:
@@ -205,7 +196,7 @@ class Wire:
             refusal = Refused("busy", "The daemon's memory for requests is taken. Call again in a moment.")
         else:
             return line
-        request_id = _id_at_an_edge((head or line[:_EDGE_BYTES]) + b"{}" + line[-_EDGE_BYTES:])
+        request_id = id_at_an_edge((head or line[:_EDGE_BYTES]) + b"{}" + line[-_EDGE_BYTES:])
         del line  # The refusal may have to wait for a client that does not read.
         self._hold(0)
         await self.refuse(request_id, types.INVALID_REQUEST, refusal)
@@ -213,23 +204,10 @@ class Wire:
 
     async def _parse(self, line: bytes) -> types.JSONRPCMessage | None:
         try:
-            message = types.jsonrpc_message_adapter.validate_json(line, by_name=False)
-            # A request with an id of the wrong type passes for a notification, and would get no answer.
-            if not (isinstance(message, types.JSONRPCNotification) and _loosely(line).get("id") is not None):
-                return message
-            code, problem = types.INVALID_REQUEST, "Its `id` must be a string or a whole number."
-        except ValidationError as error:
-            first = error.errors(include_input=False)[0]
-            if first["type"] == "json_invalid":
-                code, problem = types.PARSE_ERROR, f"{first['msg']}. Send one JSON object a line, in UTF-8."
-            else:
-                code, problem = (
-                    types.INVALID_REQUEST,
-                    "It needs `jsonrpc` '2.0', a `method`, and `params` as an object.",
-                )
-        request_id = as_request_id(_loosely(line).get("id"))
-        await self.refuse(request_id, code, Refused("invalid_argument", f"That line is not a request. {problem}"))
-        return None
+            return parse_message(line)
+        except BadLine as bad:
+            await self.refuse(bad.request_id, bad.rpc_code, bad)
+            return None
 
     async def aclose(self) -> None:
         self._allowance.hold(0)
@@ -254,17 +232,3 @@ def _bytes_once_parsed(line: bytes) -> int:
     """An estimate, which never rules out a request that comes alone."""
     values = line.count(b",") + line.count(b"[") + line.count(b"{")
     return min(_CALL_BYTES + len(line) + values * _VALUE_BYTES, _SHARED_BYTES // 2)
-
-
-def _loosely(line: bytes) -> dict[str, Any]:
-    """As much of a refused line as can be read, so that the refusal can name its request."""
-    try:
-        message = json.loads(line.decode(errors="replace"))
-    except (ValueError, RecursionError):
-        return {}
-    return message if isinstance(message, dict) else {}
-
-
-def _id_at_an_edge(edges: bytes) -> object:
-    found = _ID_AT_AN_EDGE.search(edges)
-    return _loosely(b'{"id":' + (found[1] or found[2]) + b"}").get("id") if found else None

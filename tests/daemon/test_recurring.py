@@ -61,7 +61,7 @@ def test_a_bad_rule_is_refused_by_field(project, field, value):
     assert rules(project) == []
 
 
-def test_only_the_person_sets_or_stops_one(project):
-    for tool in ("set_recurring_task", "stop_recurring_task"):
+def test_only_the_person_sets_lists_or_stops_one(project):
+    for tool in ("set_recurring_task", "list_recurring_tasks", "stop_recurring_task"):
         with refused("forbidden"):
             project.agent.call(tool, project=project.name, recurring_id=f"{project.name}/deps", **RULE)

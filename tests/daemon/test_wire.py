@@ -20,6 +20,7 @@ BAD_LINES = {
     "params of the wrong type": (line(7, "tools/call", [1]), 7, "invalid_argument"),
     "id of the wrong type": (line([7], "ping"), None, "invalid_argument"),
     "deep nesting": (b"[" * 100_000 + b"\n", None, "invalid_argument"),
+    "endless method": (line(7, "m" * 99_000), 7, "invalid_argument"),
     "oversized, id last": (tool_line(7, "get_task", task_id=HUGE), 7, "too_large"),
     "oversized, id first": (b'{"id":7,"method":"ping","params":{"x":"' + HUGE.encode() + b'"}}\n', 7, "too_large"),
 }

@@ -81,6 +81,7 @@ async def set_recurring_task(call: Call, request: SetRecurringTask) -> Outcome:
 @reads(shown_to=PERSON_ONLY)
 async def list_recurring_tasks(call: Call, request: ListRecurringTasks) -> dict[str, Any]:
     """List the recurring tasks. `next_at` is null while the last instance is open or waits for you."""
+    require_person(call.caller.actor, "list the recurring tasks")
     rows = (
         (recurring_id, _view(call, recurring))
         for recurring_id, recurring in sorted(call.app.registry.recurring.items())
