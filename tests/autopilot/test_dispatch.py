@@ -3,6 +3,7 @@
 import json
 import signal
 import subprocess
+from functools import partial
 
 import pytest
 
@@ -214,7 +215,11 @@ def test_run_shows_the_executor_live_and_an_interrupt_ends_it(project):
     with Gatekeeper() as gate:
         command = [*VERDICTD, "run", f"$ echo thinking $((6*7)) >&2; {gate.wait}", "--executor", "worker"]
         env = project.daemon.env | {"VERDICTD_TOKEN": project.daemon.user_token}
-        run = subprocess.Popen(command, env=env, cwd=project.repo.path, stdout=subprocess.PIPE)
+        # Tests that a script runs in the background inherit an ignored SIGINT.
+        heed_interrupts = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+        run = subprocess.Popen(
+            command, env=env, cwd=project.repo.path, stdout=subprocess.PIPE, preexec_fn=heed_interrupts
+        )
         with run, gate.arrival() as executor:
             assert any(b"thinking 42" in line for line in run.stdout)
             run.send_signal(signal.SIGINT)

@@ -2,6 +2,11 @@ import pytest
 
 from tests.autopilot.pilot import BRANCH, Gatekeeper, offer, on_branch, settled, turn_on, until
 from tests.support.project import Project
+from tests.support.repository import Repository
+from verdictd.daemon.autopilot.branch import Branch
+from verdictd.daemon.home import Home
+from verdictd.daemon.review.repository.store import Store
+from verdictd.daemon.review.repository.worktree import WorkTree
 
 
 def side_by_side(project, first_script, second_script, review=None, blocks=None):
@@ -76,6 +81,19 @@ def test_a_branch_that_is_checked_out_is_left_alone_and_holds_back_dependents(pr
     project.person.call("resolve_task", task_id=first, action="recheck")
     settled(project, second)
     assert on_branch(project, "b") == "a"
+
+
+@pytest.mark.parametrize("ref_format", ["files", "reftable"])
+def test_a_branch_is_known_to_be_checked_out_in_either_format_of_refs(tmp_path, monkeypatch, ref_format):
+    monkeypatch.setenv("GIT_DEFAULT_REF_FORMAT", ref_format)
+    repo = Repository.create(tmp_path / "repo", {"a": "a"})
+    if ref_format == "reftable" and not (repo.path / ".git/reftable").exists():
+        pytest.skip("reftable needs git 2.45")
+    repo.git("worktree", "add", "-q", "-b", BRANCH, tmp_path / "looking")
+    branch = Branch(BRANCH, WorkTree.at(repo.path), Store(Home(tmp_path), "app"))
+    assert branch.checked_out_in() == str(tmp_path / "looking")
+    repo.git("-C", tmp_path / "looking", "switch", "-q", "--detach")
+    assert branch.checked_out_in() is None
 
 
 def test_work_that_the_person_accepts_lands_too(project):
