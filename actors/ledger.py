@@ -43,7 +43,8 @@ class Ledger:
         for record in store.registry_records():
             self.registry.apply(record)
         self._registry_turn = anyio.Lock()
-        self._in_flight: dict[str, anyio.Event] = {}
+        self._in_flight: dict[str, list[anyio.Event]] = {}
+        """For each key, the resends that wait for its first request."""
 
     async def execute(self, task_id: str, holders: Mapping[str, Holder], command: Command, origin: Origin) -> Outcome:
         """Carry out a command. The caller has the turn of every actor in `holders`."""
@@ -91,14 +92,15 @@ class Ledger:
         """Run `write`, unless a request with this key has taken effect: then give that one's outcome."""
         if key is None:
             return await write()
-        while first := self._in_flight.get(key):
-            await first.wait()
+        while key in self._in_flight:
+            self._in_flight[key].append(done := anyio.Event())
+            await done.wait()
         if records := self.store.records_with_key(key):
             history = self.store.history(records[0].task_id) if isinstance(records[0].event, TaskEvent) else []
             return Outcome(records, replay(record for record in history if record.seq <= records[-1].seq))
-        done = self._in_flight[key] = anyio.Event()
+        self._in_flight[key] = []
         try:
             return await write()
         finally:
-            del self._in_flight[key]
-            done.set()
+            for waiting in self._in_flight.pop(key):
+                waiting.set()

@@ -12,23 +12,24 @@ from verdictd.daemon.callers import Doorkeeper
 from verdictd.daemon.config import Config
 from verdictd.daemon.home import Home
 from verdictd.daemon.journal.journal import Journal
-from verdictd.daemon.logs import log_commit
+from verdictd.daemon.logs import Logs
 from verdictd.daemon.review.jobs import review_job
 from verdictd.daemon.review.runner import LocalRunner
 from verdictd.daemon.search.index import Index
 
 
 class App:
-    def __init__(self, home: Home, config: Config, journal: Journal, group: TaskGroup) -> None:
+    def __init__(self, home: Home, config: Config, journal: Journal, logs: Logs, group: TaskGroup) -> None:
         self.home = home
         self.config = config
         self.journal = journal
+        self.logs = logs
         self.group = group
         """Owns everything that runs in the background, and is cancelled when the daemon stops."""
         self.ledger = Ledger(journal, WallClock())
         self.registry = self.ledger.registry
         self.feed = self.ledger.feed
-        self.feed.listen(log_commit)
+        self.feed.listen(logs.follow)
         self.index = Index(home, journal)
         self.doorkeeper = Doorkeeper(home.user_token, self.registry)
         self.supervisor = Supervisor(self.ledger, group)

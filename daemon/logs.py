@@ -4,23 +4,24 @@ import logging
 import os
 import sys
 import threading
+from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
-from typing import Any
+from typing import NoReturn
 
 import msgspec
 import structlog
 from structlog.typing import EventDict
 
 from verdictd.protocol import events as ev
-from verdictd.protocol.task import Task
+from verdictd.protocol.task import Status, Task
 from verdictd.protocol.transitions import STATUS_EVENTS
 
 LOG_BYTES_MAX = 10 * 1024 * 1024
 _OLD_LOGS_KEPT = 3
-_encode = msgspec.json.Encoder(enc_hook=repr).encode
+_encode_lines = msgspec.json.Encoder(enc_hook=repr).encode_lines
 log = structlog.get_logger()
 
 
@@ -32,34 +33,81 @@ class _LogFile(RotatingFileHandler):
         self._size = path.stat().st_size
         self._turn = threading.Lock()
 
-    def append(self, line: bytes) -> None:
-        """One system call, where `emit` takes six. A line that the disk has no room for is dropped whole."""
+    def append(self, lines: bytes) -> None:
+        """One system call, where `emit` takes six. Lines that the disk has no room for are dropped whole."""
         with self._turn, suppress(OSError):
-            if self._size + len(line) > LOG_BYTES_MAX:
+            if self._size + len(lines) > LOG_BYTES_MAX:
                 self._size = 0
                 self.doRollover()
             self.stream = self.stream or self._open()
             file = self.stream.fileno()
-            if (written := os.write(file, line)) == len(line):
+            if (written := os.write(file, lines)) == len(lines):
                 self._size += written
             else:
                 os.ftruncate(file, os.fstat(file).st_size - written)
 
 
-class _Outputs:
-    """The last processor: it writes each entry to the file and to stderr."""
+class Logs:
+    """Writes each entry to the file and to standard error."""
 
     def __init__(self, path: Path) -> None:
         self._file = _LogFile(path)
         # With repr, control characters in a name never reach the terminal.
         self._console = structlog.dev.ConsoleRenderer(repr_native_str=True) if sys.stderr.isatty() else None
+        self._for_stderr: deque[str] = deque()
 
-    def __call__(self, logger: Any, method: str, entry: EventDict) -> str:
-        line = _encode(entry) + b"\n"
-        self._file.append(line)
-        with suppress(OSError):
-            sys.stderr.write(f"{self._console(logger, method, entry)}\n" if self._console else line.decode())
+    def __call__(self, logger: object, method: str, entry: EventDict) -> NoReturn:
+        """structlog's last processor."""
+        self._write([entry])
+        self.flush()
         raise structlog.DropEvent
+
+    def follow(self, records: Sequence[ev.Record], tasks: Sequence[Task]) -> None:
+        """A commit's lines reach the file at once, and standard error with the next `flush`.
+
+        Passing each through the processors, and waking the reader of standard error for it, would slow writes by a
+        tenth.
+        """
+        statuses = {task.id: task.status for task in tasks}
+        self._write([_entry(record, statuses.get(record.task_id)) for record in records])
+
+    def flush(self) -> None:
+        lines = []
+        with suppress(IndexError):  # Other threads log too.
+            while True:
+                lines.append(self._for_stderr.popleft())
+        with suppress(OSError):
+            sys.stderr.write("".join(lines))
+
+    def _write(self, entries: list[EventDict]) -> None:
+        lines = _encode_lines(entries)
+        self._file.append(lines)
+        if self._console:
+            self._for_stderr.extend(f"{self._console(None, '', entry)}\n" for entry in entries)
+        else:
+            self._for_stderr.append(lines.decode())
+
+
+def _entry(record: ev.Record, status: Status | None) -> EventDict:
+    event = record.event
+    entry: EventDict = {
+        "task_id": record.task_id,
+        "type": record.type,
+        "seq": record.seq,
+        "actor_kind": record.actor.kind,
+        "actor_name": record.actor.name,
+        "via": record.via,
+        "event": "transition" if type(event) in STATUS_EVENTS else "recorded",
+        "level": "info",
+        "timestamp": record.at,
+    }
+    if status:
+        entry["status"] = status
+    if isinstance(event, ev.VerdictRecorded):
+        entry.update({name: value for name in ("verdict", "reviewer", "held_for") if (value := getattr(event, name))})
+    elif isinstance(event, ev.PersonNeeded):
+        entry["needs_user"] = event.reason
+    return entry
 
 
 class _LibraryLogs(logging.Handler):
@@ -69,37 +117,18 @@ class _LibraryLogs(logging.Handler):
         log.warning("library_warning", logger=record.name, message=str(record.msg), error=error)
 
 
-def configure_logs(path: Path) -> None:
+def configure_logs(path: Path) -> Logs:
+    logs = Logs(path)
     structlog.configure(
         processors=[
             structlog.contextvars.merge_contextvars,
             structlog.processors.add_log_level,
             structlog.processors.TimeStamper(fmt="iso"),
             structlog.processors.format_exc_info,
-            _Outputs(path),
+            logs,
         ],
         wrapper_class=structlog.make_filtering_bound_logger(logging.INFO),
         cache_logger_on_first_use=True,
     )
     logging.basicConfig(handlers=[_LibraryLogs()], level=logging.WARNING)
-
-
-def log_commit(records: Sequence[ev.Record], tasks: Sequence[Task]) -> None:
-    statuses = {task.id: task.status for task in tasks}
-    for record in records:
-        event = record.event
-        facts = {name: value for name in ("verdict", "reviewer", "held_for") if (value := getattr(event, name, None))}
-        if isinstance(event, ev.PersonNeeded):
-            facts["needs_user"] = event.reason
-        if record.task_id in statuses:
-            facts["status"] = statuses[record.task_id]
-        log.info(
-            "transition" if type(event) in STATUS_EVENTS else "recorded",
-            task_id=record.task_id,
-            type=record.type,
-            seq=record.seq,
-            actor_kind=record.actor.kind,
-            actor_name=record.actor.name,
-            via=record.via,
-            **facts,
-        )
+    return logs

@@ -13,7 +13,7 @@ from verdictd.daemon.app import App
 from verdictd.daemon.config import Config, load_config
 from verdictd.daemon.home import Home
 from verdictd.daemon.journal.journal import open_journal
-from verdictd.daemon.logs import configure_logs
+from verdictd.daemon.logs import Logs, configure_logs
 from verdictd.daemon.mcp.listener import SocketServer
 from verdictd.daemon.mcp.socket_path import listening
 from verdictd.daemon.ownership import own
@@ -35,16 +35,15 @@ def serve(home: Home) -> None:
     home.socket_address()
     config = load_config(home.config)
     with own(home):
-        configure_logs(home.log)
-        anyio.run(_serve, home, config, backend="trio")
+        anyio.run(_serve, home, config, configure_logs(home.log), backend="trio")
 
 
-async def _serve(home: Home, config: Config) -> None:
+async def _serve(home: Home, config: Config, logs: Logs) -> None:
     with anyio.open_signal_receiver(*_SIGNALS) as signals, listening(home) as listener:
         clear_leftovers(home)
         with open_journal(home.journal) as journal:
             async with anyio.create_task_group() as group:
-                app = App(home, config, journal, group)
+                app = App(home, config, journal, logs, group)
                 server = SocketServer(app, listener)
                 group.start_soon(server.accept_connections)
                 group.start_soon(feed_watchdog)

@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import structlog
 import trio
@@ -10,6 +10,7 @@ import trio
 from verdictd.daemon.journal.guard import Guard
 from verdictd.daemon.journal.projections import project
 from verdictd.daemon.journal.rows import insert_records, last_seq
+from verdictd.daemon.journal.worker import sleep_until_rescheduled
 from verdictd.protocol.events import Record
 from verdictd.protocol.refusals import Refused
 from verdictd.protocol.task import Task
@@ -21,7 +22,7 @@ log = structlog.get_logger()
 class _Append:
     records: Sequence[Record]
     tasks: Sequence[Task]
-    woken: trio.Event = field(default_factory=trio.Event)
+    caller: trio.lowlevel.Task
     is_settled: bool = False
     error: Exception | None = None
 
@@ -34,13 +35,12 @@ class GroupCommit:
         self._line: list[_Append] = []
 
     async def append(self, records: Sequence[Record], tasks: Sequence[Task]) -> None:
-        mine = _Append(records, tasks)
+        mine = _Append(records, tasks, trio.lowlevel.current_task())
         self._line.append(mine)
-        with trio.CancelScope(shield=True):
-            if self._line[0] is not mine:
-                await mine.woken.wait()
-            if not mine.is_settled:
-                await self._lead()
+        if self._line[0] is not mine:
+            await sleep_until_rescheduled()
+        if not mine.is_settled:
+            await self._lead()
         if isinstance(mine.error, sqlite3.Error | OSError):
             raise self._guard.refusal_for(mine.error)
         if mine.error:
@@ -49,19 +49,20 @@ class GroupCommit:
     async def finish(self) -> None:
         """Wait until no commit is under way."""
         while self._line:
-            await self._line[-1].woken.wait()
-            await trio.lowlevel.checkpoint()
+            await self.append((), ())
 
     async def _lead(self) -> None:
         batch = list(self._line)
-        await self._commit(batch)
+        await self._commit([append for append in batch if append.records])
         del self._line[: len(batch)]
         for append in batch:
             append.is_settled = True
-        for append in (*batch, *self._line[:1]):
-            append.woken.set()
+        for append in (*batch[1:], *self._line[:1]):
+            trio.lowlevel.reschedule(append.caller)
 
     async def _commit(self, batch: list[_Append]) -> None:
+        if not batch:
+            return
         try:
             await self._guard.write(lambda db: _write(db, batch))
             self._guard.seq = batch[-1].records[-1].seq

@@ -20,7 +20,8 @@ from verdictd.daemon.journal.rows import last_seq
 from verdictd.daemon.journal.worker import Worker
 from verdictd.protocol.refusals import Refused
 
-WAL_BYTES_MAX = 4 * 1024 * 1024
+WAL_BYTES_MAX = 16 * 1024 * 1024
+"""Writers wait for each checkpoint, and a longer log has fewer. It copies a page once, however often that changed."""
 log = structlog.get_logger()
 
 

@@ -1,6 +1,7 @@
 """The open journal: one writer, and reads straight from the projections."""
 
 import sqlite3
+from collections import OrderedDict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from functools import lru_cache, partial
@@ -22,7 +23,7 @@ from verdictd.protocol.task import Task
 
 T = TypeVar("T")
 E = TypeVar("E", bound=Event)
-_RECORDS_KEPT = 4
+_RECORDS_KEPT, _TASKS_KEPT = 4, 256
 
 
 class Journal:
@@ -32,11 +33,18 @@ class Journal:
         self.guard = guard
         self._commit = GroupCommit(guard)
         self._scanner = scanner
+        self._just_written: OrderedDict[str, Task] = OrderedDict()
+        """The next call is often about one of these, and each commit empties the cache of `db`."""
         # A long text is read page by page, and would be decoded whole for each.
         self._record_at = lru_cache(_RECORDS_KEPT)(partial(record_at, db))
 
     async def append(self, records: Sequence[Record], tasks: Sequence[Task]) -> None:
+        for task in tasks:
+            self._just_written.pop(task.id, None)  # Until this returns, only the file knows which state holds.
         await self._commit.append(records, tasks)
+        self._just_written.update((task.id, task) for task in tasks)
+        while len(self._just_written) > _TASKS_KEPT:
+            self._just_written.popitem(last=False)
 
     async def last_look(self) -> None:
         await self._commit.finish()
@@ -47,7 +55,7 @@ class Journal:
         return await self._scanner.run(query)
 
     def task(self, task_id: str) -> Task | None:
-        return tasks.load(self.db, task_id)
+        return self._just_written.get(task_id) or tasks.load(self.db, task_id)
 
     def history(self, task_id: str) -> list[Record]:
         return list(select_records(self.db, "WHERE task_id = ? ORDER BY seq", [task_id]))

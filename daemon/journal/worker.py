@@ -1,13 +1,13 @@
 """A SQLite connection on its own thread. aiosqlite needs asyncio to open and close it, so that is behind a portal."""
 
 import sqlite3
-import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from queue import Empty, SimpleQueue
 from typing import TypeVar, cast
 
 import aiosqlite
+import outcome
 import trio
 from anyio.from_thread import BlockingPortal
 
@@ -17,12 +17,16 @@ T = TypeVar("T")
 _PAUSE_S_MAX = 0.002
 
 
+async def sleep_until_rescheduled() -> object:
+    """A wait that no cancellation ends. An event in a shielded scope does the same at several times the cost."""
+    return await trio.lowlevel.wait_task_rescheduled(lambda _: trio.lowlevel.Abort.FAILED)
+
+
 class Worker(aiosqlite.Connection):
     async def run(self, work: Callable[[sqlite3.Connection], T]) -> T:
-        """Once started, `work` runs to its end, so no cancelled caller can leave a transaction open."""
-        done, result = self._start(work)
-        await done.wait()
-        return result.result()
+        """`work` runs to its end and is waited for, so no cancelled caller can leave a transaction open."""
+        self._start(work)
+        return cast(T, await sleep_until_rescheduled())
 
     async def transact(self, statements: Callable[[sqlite3.Connection], None]) -> None:
         """The event loop stands still for the statements, and goes on during the commit.
@@ -30,33 +34,27 @@ class Worker(aiosqlite.Connection):
         Each statement gives up the interpreter's lock, and a busy event loop is slow to give it back. Without the
         pause, the disk would get its work only once the loop had none left, and the two would never overlap.
         """
-        staged = threading.Event()
+        staged: SimpleQueue[None] = SimpleQueue()
 
         def work(db: sqlite3.Connection) -> None:
             with transaction(db):
                 statements(db)
-                staged.set()
+                staged.put(None)
 
-        done, result = self._start(work)
-        staged.wait(_PAUSE_S_MAX)
-        await done.wait()
-        result.result()
+        self._start(work)
+        with suppress(Empty):
+            staged.get(timeout=_PAUSE_S_MAX)
+        await sleep_until_rescheduled()
 
-    def _start(self, work: Callable[[sqlite3.Connection], T]) -> tuple[trio.Event, Future[T]]:
+    def _start(self, work: Callable[[sqlite3.Connection], object]) -> None:
         """Straight to aiosqlite's thread and back. Its public methods take each statement through asyncio's too."""
-        done, token = trio.Event(), trio.lowlevel.current_trio_token()
-        result: Future[T] = Future()
+        caller, token = trio.lowlevel.current_task(), trio.lowlevel.current_trio_token()
 
         def run_and_tell() -> None:
-            try:
-                result.set_result(work(self._conn))
-            except BaseException as error:
-                result.set_exception(error)
-            token.run_sync_soon(done.set)
+            token.run_sync_soon(trio.lowlevel.reschedule, caller, outcome.capture(work, self._conn))
 
         assert self._running, "the connection is closed, so nothing would ever answer"
         self._tx.put_nowait((None, run_and_tell))
-        return done, result
 
     async def reconnect(self) -> None:
         """A connection that found its file read-only stays so."""

@@ -159,7 +159,7 @@ async def _list_tools(context: Context, _: types.PaginatedRequestParams | None) 
     return types.ListToolsResult.model_validate({"tools": tools_for(context.lifespan_context.app, _admitted(context))})
 
 
-async def _call_tool(context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
+async def _call_tool(context: Context, params: types.CallToolRequestParams) -> Any:
     peer, arguments = context.lifespan_context, params.arguments or {}
     key = (params.meta or {}).get(REQUEST_KEY)
     notices: list[str] = []
@@ -172,6 +172,7 @@ async def _call_tool(context: Context, params: types.CallToolRequestParams) -> t
     return _result(result, notices, is_error=False)
 
 
-def _result(body: Any, notices: list[str], *, is_error: bool) -> types.CallToolResult:
-    texts = [msgspec.json.encode(body).decode(), *notices]
-    return types.CallToolResult(content=[types.TextContent(text=text) for text in texts], is_error=is_error)
+def _result(body: Any, notices: list[str], *, is_error: bool) -> dict[str, Any]:
+    """A `CallToolResult` in its wire form, which the SDK validates. It would only turn a model back into this."""
+    content = [{"type": "text", "text": text} for text in (msgspec.json.encode(body).decode(), *notices)]
+    return {"content": content, "isError": is_error, "resultType": "complete"}

@@ -41,6 +41,8 @@ class _Allowance:
 
     def hold(self, size: int) -> bool:
         """Whether the connection may hold this much in all. If so, it now does."""
+        if size <= _OWN_BYTES and not self._borrowed:
+            return True
         borrowed = max(size - _OWN_BYTES, 0)
         in_use = _Allowance._shared_in_use + borrowed - self._borrowed
         if in_use > _SHARED_BYTES:
@@ -112,30 +114,39 @@ class Wire:
 
     async def _write(self, line: bytes) -> None:
         """It yields only if it has to wait. trio's own lock and socket would each cost every reply a turn."""
+        if not self._sending.locked() and not (line := self._write_some(line)):
+            return
         if self._sending.locked():
             await self._sending.acquire()
         else:
             self._sending.acquire_nowait()
         try:
-            while line and not self.is_hung_up:
-                try:
-                    line = line[os.write(self._socket.fileno(), line) :]
-                except BlockingIOError:
-                    await trio.lowlevel.wait_writable(self._socket)
-        except OSError:
-            self.is_hung_up = True
+            while line := self._write_some(line):
+                await trio.lowlevel.wait_writable(self._socket)
         except trio.Cancelled:
             self.is_hung_up = True  # Half a line may be out, and nothing can follow that.
             raise
         finally:
             self._sending.release()
 
+    def _write_some(self, line: bytes) -> bytes:
+        """Gives what is left to write."""
+        try:
+            return b"" if self.is_hung_up else line[os.write(self._socket.fileno(), line) :]
+        except BlockingIOError:
+            return line
+        except OSError:
+            self.is_hung_up = True
+            return b""
+
     async def _read(self) -> bytes:
         """It waits first, since a client that has just sent a request has seldom sent the next."""
         while True:
             await trio.lowlevel.wait_readable(self._socket)
-            with suppress(BlockingIOError):
+            try:
                 return os.read(self._socket.fileno(), _CHUNK_BYTES)
+            except BlockingIOError:
+                continue
 
     def _settle(self, request_id: types.RequestId | None) -> None:
         if request_id is not None and (key := coerce_request_id(request_id)) in self._unanswered:

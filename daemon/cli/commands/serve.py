@@ -4,6 +4,8 @@ import click
 
 from verdictd.daemon.home import Home
 
+_ALLOCATIONS_PER_COLLECTION = 10_000  # At the usual 700, calls that are only waiting for a commit set one off.
+
 
 @click.command("serve")
 @click.option("--check", is_flag=True, help="Only read config.toml, and print the settings as JSON.")
@@ -29,5 +31,6 @@ def command(check: bool) -> None:
 
         all_tools()
         gc.freeze()
+        gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
         gc.enable()
         serve(home)

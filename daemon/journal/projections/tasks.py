@@ -107,7 +107,7 @@ def _facets(task: Task) -> int:
     )
 
 
-def _select(db: sqlite3.Connection, clauses: str, parameters: Sequence[object]) -> list[Task]:
+def _select(db: sqlite3.Connection, clauses: str, parameters: Sequence[object] | Mapping[str, object]) -> list[Task]:
     return [decode_task(state) for (state,) in db.execute(f"SELECT state FROM tasks {clauses}", parameters)]
 
 
@@ -146,8 +146,9 @@ def on_offer(db: sqlite3.Connection, project: str | None, now: datetime, limit: 
 
 def stopped(db: sqlite3.Connection, project: str) -> list[Task]:
     """Failed tasks that the person has yet to answer."""
-    unanswered = {"project": project, "status": Status.FAILED, "needs_user": True}
-    return [task for _, task in newest_first(db, unanswered, None, -1)]
+    groups, parameters = _groups({"project": project, "status": Status.FAILED, "needs_user": True})
+    clauses = f"INDEXED BY tasks_by_project WHERE project = :project AND facets IN (SELECT facets {groups})"
+    return sorted(_select(db, clauses, parameters), key=lambda task: task.updated_at, reverse=True)
 
 
 def others_held_in(db: sqlite3.Connection, workdir: str, task_id: str, since: datetime) -> list[str]:

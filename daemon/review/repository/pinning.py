@@ -45,12 +45,12 @@ async def starting_point(
             return str(work.top), None
         return str(work.top), work.commit(task.base) if task.base else work.head()
 
-    return await _on_thread(find) if might_be_in_repository(Path(project.root_path)) else (None, None)
+    return await _on_thread(find) if might_be_in_repository(project.root_path) else (None, None)
 
 
 async def find_work(project: Project, task: Task, workdir: str | None, cwd: str | None) -> WorkTree | None:
     """The tree that a report is about: the one named now or when it was taken, else the caller's, else the root."""
-    if not might_be_in_repository(Path(project.root_path)):
+    if not might_be_in_repository(project.root_path):
         return None
     return await _on_thread(lambda: _work_tree(project, _named(workdir, cwd), _likely_trees(task, cwd)))
 

@@ -99,6 +99,6 @@ class WorkTree:
         return arrivals[0] if arrivals else None if entries else target
 
 
-def might_be_in_repository(path: Path) -> bool:
+def might_be_in_repository(path: str | Path) -> bool:
     """Answers without starting git, which a project that has no repository would pay for at every call."""
-    return os.path.isdir(path) and any((folder / ".git").exists() for folder in (path, *path.parents))
+    return os.path.isdir(path) and any((folder / ".git").exists() for folder in (Path(path), *Path(path).parents))
