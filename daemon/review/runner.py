@@ -54,7 +54,7 @@ class LocalRunner:
             with suppress(GitError):
                 store, pin = Store(self._home, job.project), job.pin
                 changed = await to_thread.run_sync(store.changed_files, pin.base, pin.commit)
-                job = replace(job, adrs=bearing_on(job.adrs, changed, pin.subfolder))
+                job = replace(job, adrs=await to_thread.run_sync(bearing_on, job.adrs, changed, pin.subfolder))
         async with self.open_run(job) as run:
             with room_in(run.folder):  # Again, since removing the checkout makes room.
                 result = await self._review(run, on_stage)

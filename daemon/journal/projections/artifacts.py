@@ -12,6 +12,8 @@ from verdictd.protocol.events import ArtifactRecorded, Record
 from verdictd.protocol.ids import GENERAL
 from verdictd.protocol.task import Task
 
+_NO_NOTE = "kind != 'note'"
+
 TABLES = {
     "artifacts": [
         """CREATE TABLE artifacts (
@@ -20,6 +22,9 @@ TABLES = {
         "CREATE INDEX artifacts_by_title ON artifacts (project, title, version)",
         "CREATE INDEX artifacts_by_project ON artifacts (project)",
         "CREATE INDEX artifacts_by_task ON artifacts (task_id)",
+        # Each verdict adds a note, so those are never rare, and their writes need not pay for these.
+        f"CREATE INDEX artifacts_by_kind ON artifacts (kind) WHERE {_NO_NOTE}",
+        f"CREATE INDEX artifacts_by_project_and_kind ON artifacts (project, kind) WHERE {_NO_NOTE}",
     ],
     "adrs": adrs.TABLE,
 }
@@ -47,6 +52,8 @@ def newest_first(
 ) -> list[dict[str, Any]]:
     """Artifacts whose columns have the values in `equal`. An ADR also has its `adr_status`."""
     conditions = [f"{column} = ?" for column in equal] + ["id < ?"]
+    if equal.get("kind", "note") != "note":
+        conditions.append(_NO_NOTE)  # SQLite uses a partial index only for a query that repeats its condition.
     query = f"""SELECT (SELECT status FROM adrs WHERE adrs.id = artifacts.id), {", ".join(_SHOWN)}
                 FROM artifacts WHERE {" AND ".join(conditions)} ORDER BY id DESC LIMIT ?"""
     rows = db.execute(query, [*equal.values(), before_id or 2**62, limit])

@@ -38,7 +38,7 @@ async def architecture_check(call: Call, request: ArchitectureCheck) -> dict[str
     found = adrs.for_task(call.app.journal.db, task)
     files = await _touched_files(call, task) if found else None
     subfolder = task.pin.subfolder if task.pin else ""
-    shown = found if files is None else bearing_on(found, files, subfolder)
+    shown = found if files is None else await to_thread.run_sync(bearing_on, found, files, subfolder)
     after = request.numeric_cursor or 0
     rows = ((adr.id, _item(adr, adr.covered(files or [], subfolder))) for adr in shown if adr.id > after)
     return page(rows, request.size) | {"scope": "project" if files is None else "touched files"}
