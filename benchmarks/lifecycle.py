@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from secrets import token_hex
+from statistics import median
 
 from benchmarks import peers
 from benchmarks.measure import Step, Worker, judge, rate, table
@@ -11,7 +12,7 @@ from benchmarks.sessions import Session, on_bridge, on_socket
 from benchmarks.texts import REPORT, TASK_TEXT
 from verdictd.daemon.scratch import ScratchDaemon
 
-_SECONDS, _ROUNDS = 3, 3
+_SECONDS, _ROUNDS, _SUSTAINED_S = 3, 5, 30
 _WRITES_IN_A_LIFE = 4
 _OURS = "verdictd, on the socket"
 _TIMES_FASTER = {peers.DBOS: {1: 1, 8: 3}, peers.BACKLOG: {1: 20, 8: 75}}
@@ -45,25 +46,29 @@ def _verdictd(connect: Connect, clients: int, seconds: float) -> float:
 
 
 def beside_peers() -> None:
-    """Each system starts empty for each run. The systems take turns, and each is given its best round."""
+    """Each system starts empty for each run. They take turns, and only rates from one round are compared."""
     systems = {
-        _OURS: partial(_verdictd, on_socket),
         "verdictd, through bridges": partial(_verdictd, on_bridge),
+        _OURS: partial(_verdictd, on_socket),
         **peers.lifecycles(),
     }
     rounds = [
         {(name, clients): measure(clients, _SECONDS) for clients in (1, 8) for name, measure in systems.items()}
         for _ in range(_ROUNDS)
     ]
-    best = {case: max(each[case] for each in rounds) for case in rounds[0]}
-    worst = {case: min(each[case] for each in rounds) for case in rounds[0]}
-    table(
-        ["Lifecycles/s", "1 client, best", "worst", "8 clients, best", "worst"],
-        [[name, *(each[name, clients] for clients in (1, 8) for each in (best, worst))] for name in systems],
-    )
+
+    def spread(name: str, clients: int) -> str:
+        rates = [each[name, clients] for each in rounds]
+        return f"{median(rates):.3g} ({min(rates):.3g} to {max(rates):.3g})"
+
+    table(["Lifecycles/s", "1 client", "8 clients"], [[name, spread(name, 1), spread(name, 8)] for name in systems])
     for peer, targets in _TIMES_FASTER.items():
         for clients, times in targets.items():
-            judge(f"against {peer}, {clients} at once", best[_OURS, clients] / best[peer, clients], "x", at_least=times)
+            ratio = median(each[_OURS, clients] / each[peer, clients] for each in rounds)
+            judge(f"against {peer}, {clients} at once", ratio, "x", at_least=times)
+    # Search indexing waits out a short burst, and this is too long for that.
+    sustained = [[name, systems[name](8, _SUSTAINED_S)] for name in (_OURS, peers.DBOS)]
+    table([f"8 clients for {_SUSTAINED_S} s", "Lifecycles/s"], sustained)
 
 
 def beside_ping() -> None:

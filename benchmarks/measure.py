@@ -76,8 +76,8 @@ def rate(worker: Worker, clients: int, seconds: float) -> float:
         return sum(pool.map(repeat, steps)) / (time.perf_counter() - started)
 
 
-def run(command: Sequence[str], env: Mapping[str, str], cwd: Path | None = None) -> str:
-    done = subprocess.run(command, env=env, cwd=cwd, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+def run(command: Sequence[str], env: Mapping[str, str], cwd: Path | None = None, given: str = "") -> str:
+    done = subprocess.run(command, env=env, cwd=cwd, input=given, capture_output=True, text=True)
     if done.returncode:
         raise RuntimeError(f"{' '.join(command)[:200]} failed: {done.stdout[-1000:]}{done.stderr[-1000:]}")
     return done.stdout

@@ -6,7 +6,7 @@ from urllib.parse import urlencode
 
 from benchmarks.history import wait_for_index
 from benchmarks.measure import Step, milliseconds, percentile, run, table
-from benchmarks.wide.cases import BY_THE_HOLDER, COMMANDS, PAGES, TOOLS
+from benchmarks.wide.cases import BY_THE_HOLDER, COMMANDS, PAGES, STANDARD_INPUT, TOOLS
 from benchmarks.wide.world import World, worlds
 from tests.support.board import Board
 from verdictd.daemon.cli.root import cli
@@ -14,6 +14,7 @@ from verdictd.daemon.mcp.toolbox import all_tools
 from verdictd.daemon.scratch import VERDICTD
 
 _REPEATS = 5
+_TIMED_ELSEWHERE = ("connect", "export", "import", "verify", "backup")
 
 
 def _tool(world: World, name: str) -> Step:
@@ -24,7 +25,7 @@ def _tool(world: World, name: str) -> Step:
 def _command(world: World, name: str) -> Step:
     caller = {"VERDICTD_SESSION": "bench"} if name in BY_THE_HOLDER else {"VERDICTD_TOKEN": world.daemon.user_token}
     words = [*VERDICTD, *name.split(), *COMMANDS[name](world)]
-    return partial(run, words, world.daemon.env | caller, world.git.repo.path)
+    return partial(run, words, world.daemon.env | caller, world.git.repo.path, STANDARD_INPUT.get(name, ""))
 
 
 def _page(world: World, name: str) -> Step:
@@ -56,4 +57,4 @@ def main() -> None:
         _compare("Tool", TOOLS, _tool, both)
         _name_the_rest(all_tools(), TOOLS)
         _compare("Command", COMMANDS, _command, both)
-        _name_the_rest(cli.list_commands(None), COMMANDS)
+        _name_the_rest(cli.list_commands(None), [*COMMANDS, *_TIMED_ELSEWHERE])

@@ -77,6 +77,7 @@ TOOLS: dict[str, Callable[[World], dict[str, Any]]] = {
     "pause_dispatch": lambda w: {"project": PLAIN},
     "resume_dispatch": lambda w: {"project": PLAIN},
     "retry_review": lambda w: {"task_id": w.left_to_the_person()},
+    "dispatch_task": lambda w: {"task_id": w.draft(), "executor": "worker"},
 }
 
 COMMANDS: dict[str, Callable[[World], list[str]]] = {
@@ -119,7 +120,15 @@ COMMANDS: dict[str, Callable[[World], list[str]]] = {
     "pause": lambda w: [],
     "resume": lambda w: [],
     "retry": lambda w: [w.left_to_the_person()],
+    "doctor": lambda w: [],
+    "hook": lambda w: [],
+    "install --dry-run": lambda w: [],
+    "uninstall --dry-run": lambda w: [],
+    "init --yes": lambda w: ["--check", "true", "--reviewer", "checks"],
+    "run": lambda w: [f"$ echo {token_hex(8)} > made.txt", "--executor", "worker"],
+    "demo": lambda w: [],
 }
+STANDARD_INPUT = {"hook": "{}"}
 
 PAGES: dict[str, Callable[[World], tuple[str, dict[str, str]]]] = {
     "board": lambda w: ("view", {}),
