@@ -21,14 +21,15 @@ This page is generated from the tool definitions by `{REGENERATE}`.
 - A refusal has `isError: true` and `{{"error": CODE, "message": "…"}}`. The message says what to do next.
 - A list is `{{"items": […], "next_cursor": …}}`. Pass `next_cursor` as `cursor` for the next page.
 - Times are ISO 8601 in UTC. A number, boolean or list may also be sent as a string.
-- `tools/list` shows a caller only the tools that it may use."""
+- `tools/list` shows a caller only the tools that it may use.
+- Below, required arguments are bold, `=` gives a default, and an argument with no type is a string."""
 
 
 def reference() -> str:
     blocks = [_INTRODUCTION]
     for audience, heading in _AUDIENCES.items():
         tools = [tool for _, tool in sorted(all_tools().items()) if tool.shown_to == audience]
-        blocks += [f"## {heading}", ", ".join(f"[`{tool.name}`](#{tool.name})" for tool in tools), *map(_tool, tools)]
+        blocks += [f"## {heading}", *map(_tool, tools)]
     prompts = [
         f"| `{prompt.name}` | {prompt.description} | `{argument.name}`: {argument.description} |"
         for prompt in list_prompts()
@@ -40,14 +41,16 @@ def reference() -> str:
 
 def _tool(tool: Tool) -> str:
     schema = schema_of(tool.request_type)
-    lines = [f"### {tool.name}", "", tool.description + ("" if tool.answer else " Read-only.")]
-    if schema["properties"]:
-        lines += ["", "| Argument | Type | Default | Meaning |", "|---|---|---|---|"]
-    for name, field in schema["properties"].items():
-        default = f"`{json.dumps(field['default'])}`" if "default" in field else ""
-        cells = [f"`{name}`", _type(field), "required" if name in schema.get("required", ()) else default]
-        lines.append(f"| {' | '.join(cells)} | {field.get('description', '')} |")
-    return "\n".join(lines)
+    required = schema.get("required", ())
+    fields = sorted(schema["properties"].items(), key=lambda field: field[0] not in required)
+    arguments = ", ".join(_argument(name, field, name in required) for name, field in fields)
+    return f"### {tool.name}\n\n{tool.description}{'' if tool.answer else ' Read-only.'}\n\n{arguments}"
+
+
+def _argument(name: str, field: dict[str, Any], is_required: bool) -> str:
+    default = f" = {json.dumps(field['default'])}" if "default" in field else ""
+    about = "; ".join(part for part in (_type(field), field.get("description")) if part and part != "string")
+    return (f"**`{name}`**" if is_required else f"`{name}{default}`") + (about and f" ({about})")
 
 
 def _type(field: dict[str, Any]) -> str:

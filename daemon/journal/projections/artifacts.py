@@ -52,7 +52,7 @@ def newest_first(
 ) -> list[dict[str, Any]]:
     """Artifacts whose columns have the values in `equal`. An ADR also has its `adr_status`."""
     conditions = [f"{column} = ?" for column in equal] + ["id < ?"]
-    if equal.get("kind", "note") != "note":
+    if equal.get("kind", "note") != "note" and "task_id" not in equal:
         conditions.append(_NO_NOTE)  # SQLite uses a partial index only for a query that repeats its condition.
     query = f"""SELECT (SELECT status FROM adrs WHERE adrs.id = artifacts.id), {", ".join(_SHOWN)}
                 FROM artifacts WHERE {" AND ".join(conditions)} ORDER BY id DESC LIMIT ?"""
