@@ -21,7 +21,7 @@ from verdictd.daemon.notices.courier import saved_progress
 from verdictd.daemon.review.confinement.sandbox import sandbox_problem
 from verdictd.daemon.review.repository.git import Git, GitError
 
-_GIT_VERSION_MIN = (2, 31)  # for `rev-parse --path-format`
+_GIT_VERSION_MIN = (2, 38)  # for `merge-tree --write-tree`; `core.fsync` came in 2.36
 _FREE_BYTES_MIN = 1 << 30
 
 
