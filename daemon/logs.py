@@ -83,7 +83,8 @@ class Logs:
         lines = _encode_lines(entries)
         self._file.append(lines)
         if self._console:
-            self._for_stderr.extend(f"{self._console(None, '', entry)}\n" for entry in entries)
+            plain = msgspec.to_builtins(entries, enc_hook=repr)
+            self._for_stderr.extend(f"{self._console(None, '', entry)}\n" for entry in plain)
         else:
             self._for_stderr.append(lines.decode())
 
