@@ -14,8 +14,8 @@ import pytest
 
 from tests.support.checkout import ROOT, copy_of_the_checkout
 from tests.support.daemon import path_without_agent_clis
+from tests.support.processes import ORPHANED
 from tests.support.repository import Repository
-from tests.support.terminal import ORPHANED
 from verdictd.daemon.review.confinement.process import clean_environment
 
 # It starts what the installed units name, through systemd's own socket activator.

@@ -11,6 +11,7 @@ from tests.agents.lab import KEY, Lab, LabDaemon
 from tests.agents.mock_model import Fail, Hang, Say, Use
 from tests.agents.model_apis import TOKENS_PER_REPLY
 from tests.support.daemon import AGENT_CLIS
+from tests.support.processes import has_ended
 from tests.support.project import Project
 from tests.support.repository import Repository
 
@@ -189,7 +190,7 @@ def test_a_cli_that_never_exits_is_ended_with_all_that_it_started(lab):
         started = psutil.Process(project.daemon.process.pid).children(recursive=True)
         assert "time limit" in project.wait_for_event(task_id, "ReviewMissed")["payload"]["problem"]
         assert len(started) >= 2
-        assert [each for each in started if each.is_running() and each.status() != psutil.STATUS_ZOMBIE] == []
+        assert [each for each in started if not has_ended(each)] == []
         assert project.person.call("get_task", task_id=task_id)["usage"]["input_tokens"] > 0
 
 

@@ -12,9 +12,9 @@ import psutil
 import pytest
 
 from tests.support.daemon import TestDaemon
+from tests.support.processes import ORPHANED, has_ended
 from tests.support.project import Project, refused, says
 from tests.support.raw import INITIALIZE, RawBridge, body, line, tool_line
-from tests.support.terminal import ORPHANED
 from verdictd.daemon.home import SetupError
 from verdictd.daemon.scratch import VERDICTD
 
@@ -55,7 +55,7 @@ def test_a_review_resumes_after_a_stop_and_its_first_reviewer_is_gone(own_daemon
         task = project.wait(reviewed)
         assert (task["status"], task["returns"]) == ("ACCEPTED", 0)
         assert project.task(held)["claimed_by"] == "author"
-        assert not escaped.is_running() or escaped.status() == psutil.STATUS_ZOMBIE
+        assert has_ended(escaped)
         assert first_run and not any(folder.exists() for folder in first_run)
 
 

@@ -16,6 +16,7 @@ from random import Random
 import psutil
 
 from tests.support.daemon import TestDaemon
+from tests.support.processes import has_ended
 from tests.support.project import Project, says
 from tests.support.raw import RawSocket
 from verdictd.daemon.home import Home
@@ -113,17 +114,6 @@ def _kill_with_children(daemon):
     return children
 
 
-def _has_ended(process):
-    with suppress(psutil.NoSuchProcess):
-        for _ in range(100):  # A signal takes a moment to land.
-            if not process.is_running() or process.status() == psutil.STATUS_ZOMBIE:
-                break
-            time.sleep(0.05)
-        else:
-            return False
-    return True
-
-
 def _kill_serving(daemon, agents, random, counts):
     with ThreadPoolExecutor(len(agents)) as pool:
         working = [pool.submit(agent.work, daemon) for agent in agents]
@@ -136,7 +126,7 @@ def _kill_serving(daemon, agents, random, counts):
     counts["children left"] += len(children)
     _verify(daemon.home)
     daemon.start()
-    assert all(map(_has_ended, children)), children
+    assert all(map(has_ended, children)), children
 
 
 def _kill_within(process, seconds, random):

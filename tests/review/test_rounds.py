@@ -1,11 +1,10 @@
 """Whole reviews, with real git, a real sandbox and a script in the model's place."""
 
-from contextlib import suppress
-
 import psutil
 import pytest
 
 from tests.support.daemon import SCRIPT_REVIEWER, TestDaemon
+from tests.support.processes import has_ended
 from tests.support.project import Project, refused, says
 
 
@@ -179,12 +178,16 @@ def test_exit_75_is_an_outage(project):
 
 
 def test_a_child_that_left_the_reviewers_group_is_ended(project):
-    started = project.signal("started")
-    escape = f"setsid sh -c 'echo $$ > {started.path}; exec sleep 300' &"
-    project.reviewer(f"{escape}\ncat {started.path} > {project.folder}/pid; {says('accept')}")
-    assert project.review()["status"] == "ACCEPTED"
-    with suppress(psutil.NoSuchProcess):
-        assert psutil.Process(int((project.folder / "pid").read_text())).status() == psutil.STATUS_ZOMBIE
+    started, go = project.signal("started"), project.signal("go")
+    # It speaks after its last exec, since during one a process shows no environment to be found by.
+    escape = f"setsid sh -c 'echo $$ > {started.path}; sleep 300; :' &"
+    project.reviewer(f"{escape}\ncat {go.path} >/dev/null; {says('accept')}")
+    task_id = project.take()
+    project.report(task_id)
+    escaped = psutil.Process(int(started.wait()))
+    go.send()
+    assert project.wait(task_id)["status"] == "ACCEPTED"
+    assert has_ended(escaped)
 
 
 def test_the_brief_shows_guidance_adrs_and_the_red_baseline(project):
