@@ -149,3 +149,9 @@ async def test_the_sdk_client_hears_of_new_guidance_even_after_a_restart(own_dae
             await anext(changes)
             tools = {tool.name: tool for tool in (await agent.list_tools()).tools}
     assert 'Policy "Strict"' in tools["draft_task"].description
+
+
+def test_a_mistyped_policy_key_is_named(project):
+    with refused("invalid_argument") as caught:
+        project.policy(cheks=["true"])
+    assert "cheks" in caught.value.message

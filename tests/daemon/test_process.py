@@ -6,16 +6,13 @@ import pty
 import signal
 import stat
 import subprocess
-import sys
 
 import psutil
 import pytest
 
-from tests.support.daemon import TestDaemon
 from tests.support.processes import ORPHANED, has_ended
-from tests.support.project import Project, refused, says
+from tests.support.project import Project, says
 from tests.support.raw import INITIALIZE, RawBridge, body, line, tool_line
-from verdictd.daemon.home import SetupError
 from verdictd.daemon.scratch import VERDICTD
 
 
@@ -59,43 +56,6 @@ def test_a_review_resumes_after_a_stop_and_its_first_reviewer_is_gone(own_daemon
         assert first_run and not any(folder.exists() for folder in first_run)
 
 
-def test_the_log_has_each_step_and_no_secret(project):
-    task_id = project.draft()
-    lease_id = project.agent.call("claim_task", task_id=task_id)["lease_id"]
-    project.report(task_id, report="a private report", lease_id=lease_id)
-    for wrong in (task_id, lease_id):
-        with pytest.raises(Exception, match=r"judge|no task"):
-            project.agent.call("accept", task_id=wrong)
-    project.wait(task_id)
-    entries = [entry for entry in project.daemon.log_entries() if entry.get("task_id") == task_id]
-    assert [entry["status"] for entry in entries if entry["event"] == "transition"] == [
-        "DELEGATED",
-        "REPORTED",
-        "ACCEPTED",
-    ]
-    assert [entry["stage"] for entry in entries if entry["event"] == "review_step"][-2:] == ["checks", "reviewer"]
-    assert [entry["error"] for entry in entries if entry["event"] == "refused"] == ["self_acceptance"]
-    home = project.daemon.home
-    assert "a private report" not in home.log.read_text()
-    stored = b"".join(path.read_bytes() for path in (home.log, *home.root.glob("journal.db*")))
-    for secret in (lease_id, project.daemon.user_token, f"author of {project.name}"):
-        assert secret.encode() not in stored
-
-
-def test_the_log_is_rotated_under_its_own_name(tmp_path):
-    code = (
-        "import pathlib, structlog, sys; from verdictd.daemon import logs\n"
-        "logs.configure_logs(pathlib.Path(sys.argv[1]))\n"
-        "for n in range(60): structlog.get_logger().info('filler', n=n, text='x' * (logs.LOG_BYTES_MAX // 11))"
-    )
-    subprocess.run([sys.executable, "-P", "-c", code, tmp_path / "verdictd.log"], check=True, stderr=subprocess.DEVNULL)
-    assert sorted(path.name for path in tmp_path.iterdir()) == [
-        "verdictd.log",
-        *(f"verdictd.log.{n}" for n in (1, 2, 3)),
-    ]
-    assert json.loads((tmp_path / "verdictd.log").read_text().splitlines()[-1])["n"] == 59
-
-
 def test_call_prints_results_and_refusals_as_json(project):
     arguments = json.dumps({"project": project.name, "policy": {"name": "Mine"}})
     as_agent = project.daemon.cli("call", "set_policy", arguments)
@@ -132,17 +92,6 @@ def test_without_a_daemon_each_client_says_how_to_start_one(daemon):
     assert "verdictd serve" in daemon.cli("call", "list_tasks", env=env).stderr
     bridge = daemon.cli("connect", env=env, input=line(0, "initialize", INITIALIZE).decode())
     assert "verdictd serve" in json.loads(bridge.stdout)["error"]["message"]
-
-
-def test_a_mistyped_config_key_is_named():
-    with pytest.raises(SetupError, match=r"config\.toml.*concurency"), TestDaemon(review="concurency = 1"):
-        pass
-
-
-def test_a_mistyped_policy_key_is_named(project):
-    with refused("invalid_argument") as caught:
-        project.policy(cheks=["true"])
-    assert "cheks" in caught.value.message
 
 
 def test_a_wait_through_the_bridge_outlasts_a_restart(own_daemon):

@@ -3,7 +3,6 @@ import os
 import pytest
 
 from verdictd.daemon.review import junit
-from verdictd.daemon.review.confinement.environment import HidingStream, Secrets
 from verdictd.daemon.review.confinement.untrusted import find
 from verdictd.daemon.review.junit import Unreadable, read_results
 
@@ -64,14 +63,3 @@ def test_globs_never_enter_a_link(tmp_path):
     (inside / "link").symlink_to(tmp_path / "out")
     assert find(inside, "**/*.xml") == [inside / "a/b/r.xml", inside / "r.xml"]
     assert find(inside, "link/r.xml") == find(inside, "../out/r.xml") == find(inside / "link", "*") == []
-
-
-@pytest.mark.parametrize("size", range(1, 12))
-def test_a_secret_is_hidden_wherever_the_stream_is_cut(monkeypatch, size):
-    monkeypatch.setenv("TOKEN", "s3cret")
-    shown, data = [], b"s3 s3crets3cret and s3cret"
-    stream = HidingStream(Secrets(["TOKEN"]), shown.append)
-    for start in range(0, len(data), size):
-        stream.write(data[start : start + size])
-    stream.close()
-    assert b"".join(shown) == b"s3 [hidden][hidden] and [hidden]"

@@ -14,6 +14,7 @@ import pytest
 from tests.support.daemon import TestDaemon, path_without_agent_clis
 from tests.support.gate import inbox_entry, note, outcome, review_change
 from tests.support.project import Project
+from verdictd.daemon.review.confinement.environment import HidingStream, Secrets
 from verdictd.daemon.review.confinement.sandbox import Confinement, seatbelt_profile
 
 PYTHON = f"{sys.executable} -IS"
@@ -212,3 +213,14 @@ def test_the_macos_profile_denies_first_and_quotes_paths(network, hosts):
     assert '(subpath "/vd/objects")' in readable
     assert writable == r'(allow file-write* (subpath "/dev") (subpath "/vd/runs/a\"b") (subpath "/vd/runs/a\"b/tmp"))'
     assert f'(remote ip "{hosts}:*")' in outbound
+
+
+@pytest.mark.parametrize("size", range(1, 12))
+def test_a_secret_is_hidden_wherever_the_stream_is_cut(monkeypatch, size):
+    monkeypatch.setenv("TOKEN", "s3cret")
+    shown, data = [], b"s3 s3crets3cret and s3cret"
+    stream = HidingStream(Secrets(["TOKEN"]), shown.append)
+    for start in range(0, len(data), size):
+        stream.write(data[start : start + size])
+    stream.close()
+    assert b"".join(shown) == b"s3 [hidden][hidden] and [hidden]"

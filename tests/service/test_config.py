@@ -1,5 +1,6 @@
 import pytest
 
+from tests.support.daemon import TestDaemon
 from verdictd.daemon.config import load_config
 from verdictd.daemon.home import SetupError
 
@@ -55,3 +56,8 @@ def test_a_file_from_windows_reads_the_same_or_is_told_why_not(tmp_path):
     path.write_text(GOOD, encoding="utf-16")
     with pytest.raises(SetupError, match="Save the file as UTF-8"):
         load_config(path)
+
+
+def test_a_mistyped_config_key_is_named():
+    with pytest.raises(SetupError, match=r"config\.toml.*concurency"), TestDaemon(review="concurency = 1"):
+        pass

@@ -1,0 +1,44 @@
+"""What the daemon logs, and where."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+
+def test_the_log_has_each_step_and_no_secret(project):
+    task_id = project.draft()
+    lease_id = project.agent.call("claim_task", task_id=task_id)["lease_id"]
+    project.report(task_id, report="a private report", lease_id=lease_id)
+    for wrong in (task_id, lease_id):
+        with pytest.raises(Exception, match=r"judge|no task"):
+            project.agent.call("accept", task_id=wrong)
+    project.wait(task_id)
+    entries = [entry for entry in project.daemon.log_entries() if entry.get("task_id") == task_id]
+    assert [entry["status"] for entry in entries if entry["event"] == "transition"] == [
+        "DELEGATED",
+        "REPORTED",
+        "ACCEPTED",
+    ]
+    assert [entry["stage"] for entry in entries if entry["event"] == "review_step"][-2:] == ["checks", "reviewer"]
+    assert [entry["error"] for entry in entries if entry["event"] == "refused"] == ["self_acceptance"]
+    home = project.daemon.home
+    assert "a private report" not in home.log.read_text()
+    stored = b"".join(path.read_bytes() for path in (home.log, *home.root.glob("journal.db*")))
+    for secret in (lease_id, project.daemon.user_token, f"author of {project.name}"):
+        assert secret.encode() not in stored
+
+
+def test_the_log_is_rotated_under_its_own_name(tmp_path):
+    code = (
+        "import pathlib, structlog, sys; from verdictd.daemon import logs\n"
+        "logs.configure_logs(pathlib.Path(sys.argv[1]))\n"
+        "for n in range(60): structlog.get_logger().info('filler', n=n, text='x' * (logs.LOG_BYTES_MAX // 11))"
+    )
+    subprocess.run([sys.executable, "-P", "-c", code, tmp_path / "verdictd.log"], check=True, stderr=subprocess.DEVNULL)
+    assert sorted(path.name for path in tmp_path.iterdir()) == [
+        "verdictd.log",
+        *(f"verdictd.log.{n}" for n in (1, 2, 3)),
+    ]
+    assert json.loads((tmp_path / "verdictd.log").read_text().splitlines()[-1])["n"] == 59
