@@ -13,12 +13,15 @@ import sys
 import tempfile
 from pathlib import Path
 
+import pytest
+
 from tests.agents.mock_model import MockModel
 from tests.support.daemon import AGENT_CLIS, TestDaemon, path_without_agent_clis
 from verdictd.daemon.home import Home
 
 INSTALLED = Path(__file__).parents[2] / ".agents/node_modules/.bin"
 KEY = "made-up-key"
+each_cli = pytest.mark.parametrize("cli", AGENT_CLIS)
 
 # Raises loopback, hands a listening socket out of the namespace, and keeps the namespace until the test hangs up.
 _KEEPER = """

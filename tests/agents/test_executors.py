@@ -6,9 +6,9 @@ import shutil
 
 import pytest
 
-from tests.agents.lab import INSTALLED, KEY, LabDaemon
+from tests.agents.lab import INSTALLED, KEY, LabDaemon, each_cli
 from tests.agents.mock_model import Fail, Say, Use
-from tests.agents.test_reviewers import OWN_SHELL, READ, each_cli, rules
+from tests.agents.steps import OWN_SHELL, READ, rules
 from tests.autopilot.pilot import on_branch, settled, turn_on
 from tests.support.daemon import path_without_agent_clis
 from tests.support.project import Project

@@ -7,24 +7,18 @@ import psutil
 import pytest
 
 from tests.agents.canaries import plant
-from tests.agents.lab import KEY, Lab, LabDaemon
+from tests.agents.lab import KEY, Lab, LabDaemon, each_cli
 from tests.agents.mock_model import Fail, Hang, Say, Use
 from tests.agents.model_apis import TOKENS_PER_REPLY
+from tests.agents.steps import OWN_SHELL, READ, rules
 from tests.support.daemon import AGENT_CLIS
 from tests.support.processes import has_ended
 from tests.support.project import Project
 from tests.support.repository import Repository
 
 pytestmark = [pytest.mark.agents, pytest.mark.timeout(300)]  # OpenCode retries an unreachable API for over a minute.
-each_cli = pytest.mark.parametrize("cli", AGENT_CLIS)
 
-READ = Use("review", "run", {"page": 1})
-OWN_SHELL = {
-    "claude": ("Bash", "command"),
-    "codex": ("exec_command", "cmd"),
-    "gemini": ("run_shell_command", "command"),
-    "opencode": ("bash", "command"),
-}
+
 HEADLESS = {
     "claude": ["-p", "--output-format", "json"],
     "codex": ["exec", "--json", "--skip-git-repo-check", "-"],
@@ -37,16 +31,6 @@ HARMLESS = {"StructuredOutput", "list_mcp_resources", "list_mcp_resource_templat
 
 def run(command):
     return Use("review", "run", {"command": command})
-
-
-def rules(verdict, *findings):
-    def answer(request):
-        if request.cli in ("claude", "codex"):
-            return Say({"verdict": verdict, "evidence": "I read it", "architecture": "none", "findings": findings})
-        listed = "\n".join(findings) or "none"
-        return Say(f"Done.\n\n**Verdict:** {verdict}\nevidence: I read it\narchitecture: none\nfindings: {listed}")
-
-    return answer
 
 
 @contextmanager

@@ -6,8 +6,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from tests.review.test_repository_shapes import cloned
-from tests.support.project import Project, says
+from tests.support.project import Project, replace_with_clone, says
 from verdictd.daemon.home import Home
 from verdictd.daemon.journal.format import reading
 from verdictd.daemon.review import budget
@@ -59,7 +58,7 @@ def test_only_work_that_nobody_needs_is_dropped_and_only_when_it_is_old(own_daem
 )
 def test_the_daemon_prunes_by_itself_and_reviews_go_on(own_daemon, monkeypatch, clone, outcome):
     with Project(own_daemon) as project:
-        cloned(project, clone)
+        replace_with_clone(project, clone)
         accepted = [project.review()["task_id"] for _ in range(3)]
         project.reviewer(says("failed", findings="no"))
         project.person.call("resolve_task", task_id=project.review()["task_id"], action="dismiss")

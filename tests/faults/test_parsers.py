@@ -15,7 +15,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.formats.make_fixture import CURRENT
-from tests.usage.test_log_usage import RESULT, ROLLOUT, reply, step, turn
+from tests.usage.samples import RESULT, ROLLOUT, reply, step, turn
 from verdictd.daemon.briefs import quoted
 from verdictd.daemon.home import Home, SetupError
 from verdictd.daemon.journal.rows import EVENT_COLUMNS

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from tests.support.project import refused, says
+from tests.support.project import refused, replace_with_clone, says
 from tests.support.repository import Repository
 
 LOCAL = ("-c", "protocol.file.allow=always")
@@ -135,17 +135,9 @@ def test_a_tag_takes_the_place_of_a_deleted_one(project):
         project.repo.git("tag", "-d", tag)
 
 
-def cloned(project, *options):
-    project.repo.commit({"here/a.txt": "old a", "away/b.txt": "old b"})
-    project.repo.commit({"here/a.txt": "a", "away/b.txt": "b"})
-    upstream = Repository(project.repo.path.rename(project.folder / "upstream"))
-    upstream.git("config", "uploadpack.allowFilter", "true")
-    upstream.git("clone", "-q", *options, upstream.path.as_uri(), project.repo.path)
-
-
 @pytest.mark.parametrize("index", ["--sparse-index", "--no-sparse-index"])
 def test_a_sparse_checkout_is_reviewed_whole(project, index):
-    cloned(project)
+    replace_with_clone(project)
     project.repo.git("sparse-checkout", "set", index, "here")
     task_id = project.take(checks=["test -f away/*"])
     assert "b.txt" not in accepted_brief(project, task_id, {"here/a.txt": "new"})
@@ -153,12 +145,12 @@ def test_a_sparse_checkout_is_reviewed_whole(project, index):
 
 @pytest.mark.parametrize("kind", ["blob:none", "tree:0"])
 def test_a_partial_clone_needs_no_history(project, kind):
-    cloned(project, f"--filter={kind}")
+    replace_with_clone(project, f"--filter={kind}")
     accepted_brief(project, project.take(checks=["grep b away/b.txt"]))
 
 
 def test_a_partial_clone_that_lacks_files_says_how_to_get_them(project):
-    cloned(project, "--filter=blob:none", "--sparse")
+    replace_with_clone(project, "--filter=blob:none", "--sparse")
     task_id = project.take(checks=["grep b away/b.txt"])
     message = refusal(project, task_id)
     assert "partial clone" in message

@@ -116,3 +116,12 @@ class Project:
         """The bodies of a task's artifacts, oldest first."""
         items = self.person.call("list_artifacts", task_id=task_id)["items"]
         return [self.person.call("get_artifact", id=item["id"])["body"] for item in reversed(items)]
+
+
+def replace_with_clone(project, *options):
+    """The project's repository becomes a clone, made with these options, of one with two folders and a history."""
+    project.repo.commit({"here/a.txt": "old a", "away/b.txt": "old b"})
+    project.repo.commit({"here/a.txt": "a", "away/b.txt": "b"})
+    upstream = Repository(project.repo.path.rename(project.folder / "upstream"))
+    upstream.git("config", "uploadpack.allowFilter", "true")
+    upstream.git("clone", "-q", *options, upstream.path.as_uri(), project.repo.path)
