@@ -3,8 +3,12 @@
 import json
 import subprocess
 import sys
+from contextlib import closing
 
 import pytest
+
+from tests.support.daemon import TestDaemon
+from verdictd.daemon.scratch import VERDICTD
 
 
 def test_the_log_has_each_step_and_no_secret(project):
@@ -28,6 +32,22 @@ def test_the_log_has_each_step_and_no_secret(project):
     stored = b"".join(path.read_bytes() for path in (home.log, *home.root.glob("journal.db*")))
     for secret in (lease_id, project.daemon.user_token, f"author of {project.name}"):
         assert secret.encode() not in stored
+
+
+def test_standard_error_gets_each_commit_while_it_runs_and_the_whole_log_by_the_stop():
+    with closing(TestDaemon()) as daemon:
+        daemon.process = subprocess.Popen([*VERDICTD, "serve"], env=daemon.env, stderr=subprocess.PIPE, text=True)
+        with daemon.process.stderr as errors:
+            shown = [errors.readline()]
+            assert json.loads(shown[0])["event"] == "started"
+            with daemon.person() as person:
+                for _ in range(2):
+                    person.call("record_incident", description="It broke", lesson="Test it")
+                    shown.append(errors.readline())
+                    assert json.loads(shown[-1])["type"] == "IncidentRecorded"
+                person.call("record_incident", description="Just before the stop", lesson="Flush")
+            assert daemon.stop() == 0
+            assert "".join(shown) + errors.read() == daemon.home.log.read_text()
 
 
 def test_the_log_is_rotated_under_its_own_name(tmp_path):
