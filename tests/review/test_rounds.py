@@ -1,5 +1,8 @@
 """Whole reviews, with real git, a real sandbox and a script in the model's place."""
 
+import os
+import time
+
 import psutil
 import pytest
 
@@ -129,10 +132,14 @@ def test_a_project_without_git_goes_to_the_person(project):
     assert project.review()["needs_user"] == "no_reviewer"
 
 
-def test_read_only_leftovers_are_removed(project):
-    project.reviewer(f'echo "$VERDICTD_CHECKOUT" > {project.folder}/where; {says("accept")}')
-    assert project.review(checks=["mkdir -p a/b && touch a/b/c && chmod 0 a/b a"])["status"] == "ACCEPTED"
-    assert not (project.folder / (project.folder / "where").read_text().strip()).exists()
+def test_read_only_leftovers_are_removed():
+    daemon = TestDaemon()
+    if os.getuid() == 0:
+        daemon.launcher = ["unshare", "--map-user=1000", "--map-group=1000"]  # Root could remove them all the same.
+    with daemon, Project(daemon) as project:
+        assert project.review(checks=["mkdir -p a/b && touch a/b/c && chmod 0 a/b a"])["status"] == "ACCEPTED"
+        while list(daemon.home.runs.iterdir()):
+            time.sleep(0.01)  # The verdict does not wait for the cleaning up, which sends no signal.
 
 
 def test_a_panel_shares_no_checkout_and_any_rework_returns_once():
