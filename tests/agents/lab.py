@@ -117,4 +117,4 @@ class LabDaemon(TestDaemon):
         home = Home(lab.home / ".verdictd")
         self.home.root.rename(home.root)
         self.home = home
-        self.env = lab.env | {"SCRIPTS": str(self.scripts), "VERDICTD_HOME": str(home.root)}
+        self.env = lab.env | {"SCRIPTS": str(self.scripts), "TZ": self.env["TZ"], "VERDICTD_HOME": str(home.root)}

@@ -2,6 +2,7 @@ import json
 import os
 import shutil
 import subprocess
+from datetime import UTC, datetime
 
 from verdictd.daemon.scratch import VERDICTD, ScratchDaemon
 
@@ -25,13 +26,18 @@ def path_without_agent_clis():
     return os.pathsep.join(each for each in folders if not any(shutil.which(cli, path=each) for cli in AGENT_CLIS))
 
 
+def zone_where_it_is_noon():
+    """Task ids and daily budgets follow the daemon's local day, which must not end during a test."""
+    return f"NOON{datetime.now(UTC).hour - 12:+}"
+
+
 class TestDaemon(ScratchDaemon):
     __test__ = False
 
     def __init__(self, *, top="", review="", tables="", env=None):
         """`top`, `review` and `tables` are lines for config.toml: at its top, in [review], and at its end."""
         config = f"{top}\n[review]\nretry_delay_s = 0\n{review}\n{SCRIPT_REVIEWER}\n{SCRIPT_EXECUTOR}\n{tables}"
-        super().__init__(config, {"PATH": path_without_agent_clis(), **(env or {})})
+        super().__init__(config, {"PATH": path_without_agent_clis(), "TZ": zone_where_it_is_noon(), **(env or {})})
         self.scripts = self.folder / "scripts"
         self.scripts.mkdir()
         self.env["SCRIPTS"] = str(self.scripts)
