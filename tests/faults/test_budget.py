@@ -26,7 +26,8 @@ def test_only_work_that_nobody_needs_is_dropped_and_only_when_it_is_old(own_daem
         project.person.call("resolve_task", task_id=review(project, "failed", "dismissed"), action="dismiss")
         rechecked = review(project, "failed", "rechecked")
         project.reviewer(says("accept"))
-        project.person.call("resolve_task", task_id=rechecked, action="recheck")
+        successor = project.person.call("resolve_task", task_id=rechecked, action="recheck")["successor"]
+        assert project.wait(successor)["status"] == "ACCEPTED"
         review(project, "failed", "in the inbox")
         review(project, "rework", "open")
     own_daemon.stop()
