@@ -33,8 +33,10 @@ def restore_from(daemon, source):
 
 
 def fill_the_main_file(project):
-    for _ in range(8):
+    """Writes reach it only at a checkpoint, once the log is full."""
+    for _ in range(2 * WAL_BYTES_MAX // 1_000_000):
         project.draft(task_text="x" * 1_000_000)
+    assert project.daemon.home.journal.stat().st_size > WAL_BYTES_MAX // 2
 
 
 @pytest.mark.parametrize(
