@@ -1,9 +1,12 @@
+import signal
+import subprocess
 import sys
 
 import psutil
 import pytest
 import trio._core._thread_cache
 
+from verdictd.daemon.review.confinement.leftovers import RUN_MARK, end_marked
 from verdictd.daemon.review.confinement.process import Child, clean_environment, run_child
 
 
@@ -28,3 +31,14 @@ async def test_no_descriptor_or_zombie_is_left_however_it_ends(tmp_path):
     with pytest.raises(FileNotFoundError):
         await run_child(child(tmp_path, "no-such-program"), print)
     assert (me.num_fds() <= before[0], set(me.children()) <= set(before[1])) == (True, True)
+
+
+def test_a_leftover_is_found_in_the_middle_of_an_exec(tmp_path):
+    (script := tmp_path / "again").write_text('[ "$1" ] && echo started; exec sh "$0"')
+    env = clean_environment() | {RUN_MARK: str(tmp_path)}
+    for _ in range(30):
+        with subprocess.Popen(["sh", script, "first"], env=env, stdout=subprocess.PIPE) as leftover:
+            leftover.stdout.readline()
+            end_marked(str(tmp_path))
+            leftover.terminate()
+        assert leftover.returncode == -signal.SIGKILL

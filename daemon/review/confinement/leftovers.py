@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from verdictd.daemon.home import Home
 
 RUN_MARK = "VERDICTD_RUN"
 """Every child of a run inherits this variable, whose value starts with the run's folder."""
+_LOOKS_MAX = 100
 
 
 def clear_leftovers(home: Home) -> None:
@@ -34,10 +36,15 @@ def end_marked(*prefixes: str) -> None:
 
 
 def _mark(process: psutil.Process) -> str:
-    try:
-        return process.environ().get(RUN_MARK, "")
-    except (psutil.Error, OSError):
-        return ""
+    """In the middle of an `exec`, a process shows no environment. Then it is not asleep, and is looked at again."""
+    with suppress(psutil.Error, OSError):
+        for _ in range(_LOOKS_MAX):
+            if environment := process.environ():
+                return environment.get(RUN_MARK, "")
+            if process.status() not in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP):
+                return process.environ().get(RUN_MARK, "")
+            time.sleep(0.001)
+    return ""
 
 
 def remove_tree(folder: Path) -> None:
