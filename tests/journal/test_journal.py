@@ -3,6 +3,7 @@ from contextlib import closing
 
 import pytest
 import trio
+from msgspec.structs import replace
 
 from tests.support.given import ID, Given
 from tests.support.memory import START, USER, MemoryStore, draft_command, take_command
@@ -89,6 +90,26 @@ async def test_waiting_appends_share_a_commit_and_a_bad_one_fails_alone(path, mo
                     nursery.start_soon(append, record)
         assert batches[:2] == [1, 49]
         assert (len(journal.registry_records()), len(failed)) == (52, 1)
+
+
+async def test_a_task_is_read_as_the_file_has_it_after_a_commit_that_failed(path):
+    given = Given.in_status(Status.DRAFT)
+    with open_journal(path) as journal:
+        await journal.append(given.records, [given.task])
+        with pytest.raises(TypeError):
+            await journal.append([registration(object())], [replace(given.task, title="Never stored")])
+        assert journal.task(ID) == given.task
+
+
+async def test_the_last_look_waits_for_the_commits_under_way(path):
+    with open_journal(path) as journal:
+        async with trio.open_nursery() as nursery:
+            for name in "abc":
+                nursery.start_soon(journal.append, [registration(name)], [])
+            await trio.lowlevel.checkpoint()
+            await trio.lowlevel.checkpoint()
+            await journal.last_look()
+            assert (journal.guard.seq, journal.guard.stopped_for) == (3, None)
 
 
 async def test_a_cancelled_append_is_whole_and_the_next_one_works(path):
