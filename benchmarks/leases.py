@@ -16,6 +16,8 @@ from tests.support.daemon import TestDaemon
 
 _LEASES, _CLIENTS = 10_000, 8
 _DUE_OVER_S, _IDLE_S = 60, 5
+_SETTLING_S = 17
+"""The last write is followed by one pruning within 5 s, whose worker thread retires 10 s later."""
 
 
 def _wake_ups(process: psutil.Process) -> int:
@@ -47,12 +49,12 @@ def main() -> None:
 
         started = time.time()
         for_every_task(draft)
-        first_due = time.time() + 2 * (time.time() - started) + _IDLE_S + 5
+        first_due = time.time() + 2 * (time.time() - started) + _SETTLING_S + _IDLE_S + 3
         before = process.memory_info().rss
         for_every_task(take)
         kilobytes = (process.memory_info().rss - before) / _LEASES / 1000
 
-        time.sleep(2)
+        time.sleep(_SETTLING_S)
         resting = _wake_ups(process)
         time.sleep(_IDLE_S)
         wake_ups = _wake_ups(process) - resting

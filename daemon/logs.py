@@ -7,6 +7,7 @@ import threading
 from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
+from datetime import UTC, datetime
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
 from typing import NoReturn
@@ -68,8 +69,8 @@ class Logs:
         Passing each through the processors, and waking the reader of standard error for it, would slow writes by a
         tenth.
         """
-        statuses = {task.id: task.status for task in tasks}
-        self._write([_entry(record, statuses.get(record.task_id)) for record in records])
+        statuses, now = {task.id: task.status for task in tasks}, datetime.now(UTC)
+        self._write([_entry(record, statuses.get(record.task_id), now) for record in records])
 
     def flush(self) -> None:
         lines = []
@@ -89,7 +90,7 @@ class Logs:
             self._for_stderr.append(lines.decode())
 
 
-def _entry(record: ev.Record, status: Status | None) -> EventDict:
+def _entry(record: ev.Record, status: Status | None, now: datetime) -> EventDict:
     event = record.event
     entry: EventDict = {
         "task_id": record.task_id,
@@ -100,7 +101,7 @@ def _entry(record: ev.Record, status: Status | None) -> EventDict:
         "via": record.via,
         "event": "transition" if type(event) in STATUS_EVENTS else "recorded",
         "level": "info",
-        "timestamp": record.at,
+        "timestamp": now,
     }
     if status:
         entry["status"] = status
