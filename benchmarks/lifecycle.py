@@ -1,22 +1,25 @@
 """A task's life, with fsync on, beside the peers: create with 1 KB of text, take, report 2 KB, close."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from secrets import token_hex
 from statistics import median
 
 from benchmarks import peers
+from benchmarks.history import wait_for_index
 from benchmarks.measure import Step, Worker, judge, rate, table
 from benchmarks.sessions import Session, on_bridge, on_socket
 from benchmarks.texts import REPORT, TASK_TEXT
 from verdictd.daemon.scratch import ScratchDaemon
 
-_SECONDS, _ROUNDS, _SUSTAINED_S = 3, 5, 30
+_SECONDS, _ROUNDS = 3, 5
+_SUSTAINED_S, _SUSTAINED_ROUNDS = 30, 3
 _WRITES_IN_A_LIFE = 4
 _OURS = "verdictd, on the socket"
-_TIMES_FASTER = {peers.DBOS: {1: 1, 8: 3}, peers.BACKLOG: {1: 20, 8: 75}}
+_TIMES_FASTER = {(peers.DBOS, 1): 1, (peers.DBOS, 8): 3, (peers.BACKLOG, 1): 20, (peers.BACKLOG, 8): 75}
 Connect = Callable[..., AbstractContextManager[Session]]
+Measure = Callable[[int, float], float]
 
 
 def lives(daemon: ScratchDaemon, connect: Connect = on_socket, project: str = "bench") -> Worker:
@@ -45,30 +48,36 @@ def _verdictd(connect: Connect, clients: int, seconds: float) -> float:
         return rate(lives(daemon, connect), clients, seconds)
 
 
-def beside_peers() -> None:
+def _compare(systems: dict[str, Measure], client_counts: Sequence[int], seconds: int, round_count: int) -> None:
     """Each system starts empty for each run. They take turns, and only rates from one round are compared."""
-    systems = {
-        "verdictd, through bridges": partial(_verdictd, on_bridge),
-        _OURS: partial(_verdictd, on_socket),
-        **peers.lifecycles(),
-    }
     rounds = [
-        {(name, clients): measure(clients, _SECONDS) for clients in (1, 8) for name, measure in systems.items()}
-        for _ in range(_ROUNDS)
+        {(name, clients): measure(clients, seconds) for clients in client_counts for name, measure in systems.items()}
+        for _ in range(round_count)
     ]
 
     def spread(name: str, clients: int) -> str:
         rates = [each[name, clients] for each in rounds]
         return f"{median(rates):.3g} ({min(rates):.3g} to {max(rates):.3g})"
 
-    table(["Lifecycles/s", "1 client", "8 clients"], [[name, spread(name, 1), spread(name, 8)] for name in systems])
-    for peer, targets in _TIMES_FASTER.items():
-        for clients, times in targets.items():
+    table(
+        [f"Lifecycles/s over {seconds} s", *(f"{clients} at once" for clients in client_counts)],
+        [[name, *(spread(name, clients) for clients in client_counts)] for name in systems],
+    )
+    for peer, clients in rounds[0]:
+        if times := _TIMES_FASTER.get((peer, clients)):
             ratio = median(each[_OURS, clients] / each[peer, clients] for each in rounds)
-            judge(f"against {peer}, {clients} at once", ratio, "x", at_least=times)
+            judge(f"against {peer}, {clients} at once for {seconds} s", ratio, "x", at_least=times)
+
+
+def beside_peers() -> None:
+    systems = {
+        "verdictd, through bridges": partial(_verdictd, on_bridge),
+        _OURS: partial(_verdictd, on_socket),
+        **peers.lifecycles(),
+    }
+    _compare(systems, (1, 8), _SECONDS, _ROUNDS)
     # Search indexing waits out a short burst, and this is too long for that.
-    sustained = [[name, systems[name](8, _SUSTAINED_S)] for name in (_OURS, peers.DBOS)]
-    table([f"8 clients for {_SUSTAINED_S} s", "Lifecycles/s"], sustained)
+    _compare({name: systems[name] for name in (_OURS, peers.DBOS)}, (8,), _SUSTAINED_S, _SUSTAINED_ROUNDS)
 
 
 def beside_ping() -> None:
@@ -78,7 +87,10 @@ def beside_ping() -> None:
             yield partial(session.request, "ping", {})
 
     with ScratchDaemon() as daemon:
-        rounds = [(rate(pinger, 32, _SECONDS), rate(lives(daemon), 32, _SECONDS)) for _ in range(_ROUNDS)]
-    pings, lifecycles = map(max, zip(*rounds, strict=True))
-    table(["32 clients", "A second"], [["ping", pings], ["durable writes", _WRITES_IN_A_LIFE * lifecycles]])
-    judge("durable writes against ping", 100 * _WRITES_IN_A_LIFE * lifecycles / pings, "%", at_least=20)
+        rounds = []
+        for _ in range(_ROUNDS):
+            rounds.append((rate(pinger, 32, _SECONDS), _WRITES_IN_A_LIFE * rate(lives(daemon), 32, _SECONDS)))
+            wait_for_index(daemon)  # Or the next pings would share the processor with it.
+    medians = map(median, zip(*rounds, strict=True))
+    table(["32 clients", "A second"], zip(("ping", "durable writes"), medians, strict=True))
+    judge("durable writes against ping", median(100 * writes / pings for pings, writes in rounds), "%", at_least=20)

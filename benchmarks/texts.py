@@ -3,9 +3,6 @@
 import random
 from itertools import accumulate
 
-TASK_TEXT, REPORT = "criteria " * 114, "evidence " * 228
-"""1 KB and 2 KB, for a lifecycle."""
-
 draw = random.Random(1)
 WORDS = ["".join(draw.choices("abcdefghiklmnoprtuvw", k=draw.randint(4, 8))) for _ in range(50_000)]
 _WEIGHTS = list(accumulate(1 / rank for rank in range(31, len(WORDS) + 31)))
@@ -18,3 +15,7 @@ def words(count: int) -> str:
 def prose(count: int) -> str:
     """About four words in ten are stop words. 180 words make 1 KB."""
     return words(count * 6 // 10) + " of the" * (count // 5)
+
+
+TASK_TEXT, REPORT = prose(200)[:1024], prose(400)[:2048]
+"""For a lifecycle."""
