@@ -8,7 +8,7 @@ from statistics import median
 
 from benchmarks import peers
 from benchmarks.history import wait_for_index
-from benchmarks.measure import Step, Worker, judge, rate, table
+from benchmarks.measure import Measure, Step, Worker, judge, rate, table
 from benchmarks.sessions import Session, on_bridge, on_socket
 from benchmarks.texts import REPORT, TASK_TEXT
 from verdictd.daemon.scratch import ScratchDaemon
@@ -19,7 +19,6 @@ _WRITES_IN_A_LIFE = 4
 _OURS = "verdictd, on the socket"
 _TIMES_FASTER = {(peers.DBOS, 1): 1, (peers.DBOS, 8): 3, (peers.BACKLOG, 1): 20, (peers.BACKLOG, 8): 75}
 Connect = Callable[..., AbstractContextManager[Session]]
-Measure = Callable[[int, float], float]
 
 
 def lives(daemon: ScratchDaemon, connect: Connect = on_socket, project: str = "bench") -> Worker:

@@ -20,6 +20,8 @@ missed: list[str] = []
 Step = Callable[[], object]
 Worker = Callable[[int], AbstractContextManager[Step]]
 """From a client's number to its connection, as the step that it repeats."""
+Measure = Callable[[int, float], float]
+"""From a number of clients and of seconds to lifecycles a second."""
 
 
 def judge(what: str, figure: float, unit: str, *, at_least: float = 0, at_most: float = float("inf")) -> None:

@@ -17,7 +17,7 @@ from functools import cache, partial
 from pathlib import Path
 from secrets import token_hex
 
-from benchmarks.measure import SCRATCH, Step, rate, run
+from benchmarks.measure import SCRATCH, Measure, Step, rate, run
 from benchmarks.sessions import Session, on_stdio
 from benchmarks.texts import REPORT, TASK_TEXT
 
@@ -48,8 +48,7 @@ def _install() -> None:
         )
 
 
-def lifecycles() -> dict[str, Callable[[int, float], float]]:
-    """For each peer: from a number of clients and of seconds to lifecycles a second."""
+def lifecycles() -> dict[str, Measure]:
     _install()
     found = {
         DBOS: _dbos,
