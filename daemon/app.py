@@ -31,7 +31,7 @@ class App:
         self.feed = self.ledger.feed
         self.feed.listen(logs.follow)
         self.index = Index(home, journal)
-        self.doorkeeper = Doorkeeper(home.user_token, self.registry)
+        self.doorkeeper = Doorkeeper(home, self.registry)
         self.supervisor = Supervisor(self.ledger, group)
         self.runner = LocalRunner(home, lambda: self.config)
         self.reviews = Reviews(

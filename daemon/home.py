@@ -23,6 +23,7 @@ class Home:
         self.search_index = root / "search.db"
         self.config = root / "config.toml"
         self.user_token = root / "user.token"
+        self.passphrase_hash = root / "passphrase.hash"
         self.log = root / "verdictd.log"
         self.stores = root / "stores"
         self.runs = root / "runs"

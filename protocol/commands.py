@@ -91,13 +91,18 @@ class SubmitReport(AboutTask, frozen=True, kw_only=True):
     duration_minutes: Annotated[int, Meta(ge=1, le=1440)] | None = None
 
 
-class Accept(AboutTask, frozen=True, kw_only=True):
+class Judging(AboutTask, frozen=True, kw_only=True):
+    round: Annotated[int, Meta(ge=1, description="of the report that you judged")] | None = None
+    criteria_version: Annotated[int, Meta(ge=1, description="of the criteria that you judged it by")] | None = None
+
+
+class Accept(Judging, frozen=True, kw_only=True):
     evidence: str | None = None
     outcome: Annotated[str, Meta(description="accepted, accepted-with-fixes or done-by-user")] = "accepted"
     comment: str | None = None
 
 
-class RequestRework(AboutTask, frozen=True):
+class RequestRework(Judging, frozen=True):
     reason: str
 
 

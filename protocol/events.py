@@ -302,6 +302,8 @@ class ProjectRegistered(RegistryEvent, frozen=True, kw_only=True):
     name: str
     root_path: str
     cloud_workspace_id: str | None = None
+    is_from_there: bool = False
+    """The kernel showed that the caller's process was in that repository."""
 
 
 class PolicySet(RegistryEvent, frozen=True, kw_only=True):
@@ -315,10 +317,27 @@ class TokenCreated(RegistryEvent, frozen=True, kw_only=True):
     token_digest: str
     role: Literal["agent", "reviewer", "user"]
     label: str
+    projects: tuple[str, ...] = ()
+    """With none, it reaches every project."""
 
 
 class TokenRevoked(RegistryEvent, frozen=True):
     token_id: str
+
+
+class PassphraseSet(RegistryEvent, frozen=True, kw_only=True):
+    hash_digest: str
+    """Of the file that holds its hash. No other file can stand in for it, and an export has nothing to guess at."""
+    is_reset: bool = False
+    """It was set without the one before it, while the daemon was stopped."""
+
+
+class SignedIn(RegistryEvent, frozen=True):
+    shell_digest: str
+
+
+class SignedOut(RegistryEvent, frozen=True):
+    shell_digest: str
 
 
 class RecurringTaskSet(RegistryEvent, frozen=True, kw_only=True):

@@ -14,6 +14,7 @@ Code = Literal[
     "empty_change",
     "shared_tree",
     "self_acceptance",
+    "stale",
     "forbidden",
     "unauthorized",
     "criteria_frozen",
@@ -36,3 +37,9 @@ class Refused(Exception):
 
 def no_such_task(task_id: str) -> Refused:
     return Refused("not_found", f"There is no task {task_id!r}. list_tasks shows the ids.")
+
+
+def no_such_project(name: str) -> Refused:
+    return Refused(
+        "unknown_project", f"No project is called {name!r}. See list_projects, or add it with register_project."
+    )

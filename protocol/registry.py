@@ -1,4 +1,4 @@
-"""The small state that belongs to no task: projects, policies, tokens, recurring tasks and pauses."""
+"""The small state that belongs to no task: projects, policies, tokens, sign-ins, recurring tasks and pauses."""
 
 from datetime import datetime
 
@@ -11,7 +11,7 @@ from verdictd.protocol.identity import Actor, require_person
 from verdictd.protocol.ids import check_name
 from verdictd.protocol.policy import LENIENT, PolicyInForce
 from verdictd.protocol.recurring import Recurring
-from verdictd.protocol.refusals import Refused
+from verdictd.protocol.refusals import Refused, no_such_project
 
 _BUILT_IN_POLICY = PolicyInForce(LENIENT, "lenient", 0)
 
@@ -21,11 +21,14 @@ class Project(Struct, frozen=True):
     root_path: str
     cloud_workspace_id: str | None
     at: datetime
+    is_confirmed: bool
+    """The person registered it, or an agent that worked there did. Only then may any caller have its folder read."""
 
 
 class Token(Struct, frozen=True):
     actor: Actor
     created_at: datetime
+    projects: tuple[str, ...] = ()
     revoked_at: datetime | None = None
 
 
@@ -34,6 +37,10 @@ class Registry:
         self.projects: dict[str, Project] = {}
         self.tokens: dict[str, Token] = {}
         self.token_ids_by_digest: dict[str, str] = {}
+        self.hash_digest: str | None = None
+        """Set once the person has chosen a passphrase."""
+        self.passphrase_resets: list[datetime] = []
+        self.signed_in_shells: set[str] = set()
         self.recurring: dict[str, Recurring] = {}
         self.pauses: dict[str, Pause] = {}
         self.budget_renewed_at: dict[str, datetime] = {}
@@ -43,7 +50,12 @@ class Registry:
     def apply(self, record: ev.Record) -> None:
         match event := record.event:
             case ev.ProjectRegistered():
-                self.projects[event.name] = Project(event.name, event.root_path, event.cloud_workspace_id, record.at)
+                known = self.projects.get(event.name)
+                was_confirmed = known is not None and known.is_confirmed and known.root_path == event.root_path
+                is_confirmed = was_confirmed or event.is_from_there or record.actor.is_user or record.via == "import"
+                self.projects[event.name] = Project(
+                    event.name, event.root_path, event.cloud_workspace_id, record.at, is_confirmed
+                )
             case ev.PolicySet():
                 self._policy_count += 1
                 # The change may be the cure. If it is not, autopilot pauses again.
@@ -58,10 +70,20 @@ class Registry:
                 if (pause := self.pauses.pop(event.project, None)) and pause.reason == "budget":
                     self.budget_renewed_at[event.project] = record.at
             case ev.TokenCreated():
-                self.tokens[event.token_id] = Token(Actor(event.token_id, event.role, event.label), record.at)
+                self.tokens[event.token_id] = Token(
+                    Actor(event.token_id, event.role, event.label), record.at, event.projects
+                )
                 self.token_ids_by_digest[event.token_digest] = event.token_id
             case ev.TokenRevoked():
                 self.tokens[event.token_id] = replace(self.tokens[event.token_id], revoked_at=record.at)
+            case ev.PassphraseSet():
+                self.hash_digest = event.hash_digest
+                self.passphrase_resets += [record.at] if event.is_reset else []
+                self.signed_in_shells.clear()
+            case ev.SignedIn():
+                self.signed_in_shells.add(event.shell_digest)
+            case ev.SignedOut():
+                self.signed_in_shells.discard(event.shell_digest)
             case ev.RecurringTaskSet():
                 self.recurring[event.recurring_id] = Recurring(event, record.actor, record.at)
             case ev.RecurringTaskStopped():
@@ -76,9 +98,7 @@ class Registry:
 
     def project(self, name: str) -> Project:
         if name not in self.projects:
-            raise Refused(
-                "unknown_project", f"No project is called {name!r}. See list_projects, or add it with register_project."
-            )
+            raise no_such_project(name)
         return self.projects[name]
 
     def policy(self, project: str | None) -> PolicyInForce:

@@ -1,11 +1,9 @@
 """The README's quick start, word for word, on a terminal in a clean HOME. Only systemd is stood in for."""
 
 import os
-import pty
 import re
 import shutil
 import signal
-import subprocess
 import tempfile
 from contextlib import suppress
 from pathlib import Path
@@ -14,8 +12,8 @@ import pytest
 
 from tests.support.checkout import ROOT, copy_of_the_checkout
 from tests.support.daemon import path_without_agent_clis
-from tests.support.processes import ORPHANED
 from tests.support.repository import Repository
+from tests.support.terminal import PASSPHRASE, Terminal
 from verdictd.daemon.review.confinement.process import clean_environment
 
 # It starts what the installed units name, through systemd's own socket activator.
@@ -58,17 +56,8 @@ def test_it_gets_a_newcomer_to_an_accepted_task(home):
         (home / "bin" / name).chmod(0o755)
     env = clean_environment() | {"HOME": str(home), "PATH": f"{home}/bin:{path_without_agent_clis()}", "NO_COLOR": "1"}
 
-    ours, theirs = pty.openpty()
-    command = [*ORPHANED, "bash", "-c", 'bash -ec "$0"; echo "ended with $?"', steps]
-    subprocess.run(
-        command, cwd=copy_of_the_checkout(home / "clone"), env=env, stdin=theirs, stdout=theirs, stderr=theirs
-    )
-    screen, answered = "", 0
-    while not re.search(r"ended with \d+", screen):
-        screen += os.read(ours, 4096).decode(errors="replace")
-        if screen.count("[Y/n]") > answered:
-            answered += 1
-            os.write(ours, b"\n")
-    for descriptor in (ours, theirs):
-        os.close(descriptor)
-    assert ("ended with 0" in screen, "accepted: verified by its review" in screen, answered > 0) == (True,) * 3, screen
+    answers = {"verdictd install": [PASSPHRASE] * 2, "verdictd init --reviewer checks": ["", ""]}
+    with Terminal(env, copy_of_the_checkout(home / "clone")) as terminal:
+        screen = "".join(terminal.run(step, *answers.get(step, ())) for step in steps.splitlines())
+    assert ("As the person" in screen, "accepted: verified by its review" in screen) == (True, True), screen
+    assert not (home / ".verdictd/user.token").exists()

@@ -11,6 +11,7 @@ from verdictd.daemon.home import Home
 from verdictd.daemon.review.repository.git import Git, GitError, printable
 from verdictd.daemon.review.repository.store import Store
 from verdictd.daemon.review.repository.worktree import WorkTree
+from verdictd.protocol.alerts import unconfirmed
 from verdictd.protocol.registry import Project
 from verdictd.protocol.review import Pin
 
@@ -32,6 +33,8 @@ class Branch:
 
     @classmethod
     def of(cls, home: Home, project: Project, name: str) -> Self:
+        if not project.is_confirmed:
+            raise CannotDispatch(unconfirmed(project))
         if (repository := WorkTree.at(Path(project.root_path))) is None:
             raise CannotDispatch(f"{project.root_path} is not a git repository, so there is no branch to work from.")
         return cls(name, repository, Store(home, project.name))

@@ -108,8 +108,10 @@ async def give(app: App, person: Caller, given: Given) -> str:
         raise no_such_task(given.task_id)
     answer = offered(task, person).get(given.answer)
     if answer is None or given.seen != stamp(task):
-        raise Refused("bad_transition", "The task changed while you were reading. Look again, then answer.")
-    arguments = {"task_id": task.id, "project": task.project, **dict(answer.fixed)}
+        raise Refused("stale", "The task changed while you were reading. Look again, then answer.")
+    # The task can still change on the way to its actor, so the rule is told what the person saw.
+    seen = {"round": task.round, "criteria_version": task.criteria_version}
+    arguments = {"task_id": task.id, "project": task.project, **seen, **dict(answer.fixed)}
     if answer.note_field and given.note.strip():
         arguments[answer.note_field] = given.note
     elif answer.needs_note:

@@ -52,7 +52,7 @@ class McpEndpoint:
     def _admit(self, request: Request) -> Caller:
         token = bearer_token(request)
         try:
-            return self._app.doorkeeper.admit(token=token, session=None, name="", via="mcp", cwd=None)
+            return self._app.doorkeeper.admit(token=token, via="mcp")
         except Refused:
             raise Refused(
                 "unauthorized",

@@ -18,6 +18,7 @@ from verdictd.daemon.cli.advice import for_the_shell
 from verdictd.daemon.journal.projections import links, releases, usage
 from verdictd.daemon.mcp.toolbox import call_tool
 from verdictd.daemon.plaintext import visible
+from verdictd.protocol.alerts import alerts
 from verdictd.protocol.events import ReportSubmitted
 from verdictd.protocol.inbox import ADVICE
 from verdictd.protocol.lanes import is_verified
@@ -102,6 +103,7 @@ async def _choose(
         listing = reading.listing(db, column, project, _PAGE_TASKS_MAX, query.get("after"))
         return "column.html", {"column": column, "listing": listing}
     return "board.html", {
+        "alerts": alerts(app.registry, app.ledger.clock.now(), project)[:_INBOX_TASKS_MAX],
         "inbox": _inbox(app, waiting, query.get("typing", "")),
         "columns": {name: reading.listing(db, name, project, _COLUMN_TASKS_MAX) for name in wording.COLUMNS},
         "autopilot": (await call_tool(app, person, "dispatch_status", {"project": project}))["items"],

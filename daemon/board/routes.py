@@ -22,12 +22,13 @@ from verdictd.protocol.limits import REQUEST_BYTES_MAX
 from verdictd.protocol.refusals import Refused
 
 _COALESCE_S = 0.3
-_CODE_BYTES_MAX = 1000
+_CODE_BYTES_MAX = 8000
 T = TypeVar("T")
 
 
 class _Entry(msgspec.Struct):
     code: str
+    passphrase: str = ""
 
 
 def bearer_token(request: Request) -> str:
@@ -41,7 +42,7 @@ def board_routes(app: App, sessions: Sessions) -> list[BaseRoute]:
 
     async def enter(request: Request) -> Response:
         entry = await _body(request, _Entry, _CODE_BYTES_MAX)
-        return JSONResponse({"session": sessions.enter(entry.code)})
+        return JSONResponse({"session": await sessions.enter(entry.code, entry.passphrase)})
 
     async def view(request: Request) -> Response:
         return HTMLResponse(await pages.view(app, person(request), request.query_params))

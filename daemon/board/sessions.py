@@ -23,15 +23,20 @@ T = TypeVar("T")
 class Sessions:
     def __init__(self, doorkeeper: Doorkeeper) -> None:
         self._doorkeeper = doorkeeper
-        self._codes: dict[str, tuple[Caller, float]] = {}
+        self._codes: dict[str, tuple[Caller, float, bool]] = {}
         self._sessions: dict[str, Caller] = {}
 
-    def invite(self, person: Caller) -> str:
-        return _keep(self._codes, (replace(person, via="board", cwd=None), anyio.current_time() + CODE_LIFE_S))
+    def invite(self, person: Caller, *, asks: bool = False) -> str:
+        """With `asks`, the code works only together with the passphrase."""
+        guest = replace(person, via="board", cwd=None, pid=None)
+        return _keep(self._codes, (guest, anyio.current_time() + CODE_LIFE_S, asks))
 
-    def enter(self, code: str) -> str:
-        person, deadline = self._codes.pop(digest(code), (None, 0.0))
-        if person is None or anyio.current_time() > deadline:
+    async def enter(self, code: str, passphrase: str) -> str:
+        person, deadline, asks = self._codes.get(digest(code), (None, 0.0, False))
+        is_fresh = anyio.current_time() <= deadline
+        if asks and is_fresh:
+            await self._doorkeeper.require_passphrase(passphrase, None)
+        if person is None or not is_fresh or self._codes.pop(digest(code), None) is None:
             raise Refused("unauthorized", "This link was already used, or is too old.")
         return _keep(self._sessions, person)
 

@@ -38,6 +38,8 @@ REASONS = {
     "cannot_dispatch": "No executor can start",
     "executor_failed": "The executor keeps failing",
     "not_landed": "Accepted, but not landed",
+    "passphrase_reset": "The passphrase was reset",
+    "unconfirmed_project": "A project is not confirmed",
 }
 
 _TONES = {"good": "verified", "bad": "failed", "warning": "reported", "busy": "in_progress", "asking": "attention"}

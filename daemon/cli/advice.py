@@ -32,7 +32,7 @@ _COMMANDS = {
     "submit_report": "report",
     "wait_for_task": "wait",
 }
-_OPTIONS = ("base", "commit", "dispute", "evidence", "lease_id", "slug", "workdir")
+_OPTIONS = ("base", "commit", "criteria_version", "dispute", "evidence", "lease_id", "round", "slug", "workdir")
 _PHRASES = {
     **{tool: f"`verdictd {command}`" for tool, command in _COMMANDS.items()},
     **{f"`{name}`": f"--{name.replace('_', '-')}" for name in _OPTIONS},
@@ -50,8 +50,8 @@ _PHRASES = {
 
 _JUDGE = (
     ("show {} --diff", "read the work"),
-    ("accept {}", "accept it"),
-    ('rework {} "REASON"', "return it to its author"),
+    ("accept {} {seen}", "accept it"),
+    ('rework {} "REASON" {seen}', "return it to its author"),
     ('fail {} "REASON"', "close it as failed"),
 )
 _RESOLVE = (
@@ -113,4 +113,6 @@ def next_steps(task: Json, name: str) -> list[tuple[str, str]]:
         return [(f"show {shlex.quote(task['successor'])}", "see the task that continues it")]
     else:
         steps = () if task["claimed_by"] or task.get("blocked_by") else _NEXT.get(task["status"], ())
-    return [(command.format(shlex.quote(name), project=task["project"]), meaning) for command, meaning in steps]
+    seen = f"--round {task['round']} --criteria-version {task['criteria_version']}"
+    facts = {"project": task["project"], "seen": seen}
+    return [(command.format(shlex.quote(name), **facts), meaning) for command, meaning in steps]

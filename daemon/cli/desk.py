@@ -12,19 +12,18 @@ import click
 from verdictd.daemon.cli import screen
 from verdictd.daemon.cli.screen import Span, say
 from verdictd.daemon.cli.session import connect
-from verdictd.daemon.cli.wording import Json, short_name, state_in_full
+from verdictd.daemon.cli.signing_in import HOW_TO_BE_THE_PERSON, become_person
+from verdictd.daemon.cli.wording import Json, short_name, state_in_full, who
 from verdictd.daemon.home import SetupError
 from verdictd.daemon.mcp.client import Client
 from verdictd.protocol.limits import PAGE_ITEMS_MAX
 from verdictd.protocol.refusals import Refused
 
-_NOT_THE_PERSON = (
-    " This shell counts as an agent's. The person can do it in their own terminal, or in a script with VERDICTD_TOKEN."
-)
+_DEPENDS_ON_WHO = ("forbidden", "not_eligible")
 
 
 class Desk:
-    def __init__(self, client: Client, project: str | None, *, as_json: bool = False) -> None:
+    def __init__(self, client: Client, project: str | None, *, as_json: bool = False, says_who: bool = False) -> None:
         self._client = client
         self.as_json = as_json
         here = client.call("whereabouts", project=project)
@@ -32,13 +31,16 @@ class Desk:
         self.is_project_named = project is not None
         self.is_person: bool = here["caller_kind"] == "user"
         self.caller_name: str = here["caller_name"]
+        self._who = who(here)
+        self._acted_as = {"acted_as": here["caller_kind"]} if says_who else {}
 
     def call(self, tool: str, /, **arguments: Any) -> Any:
         try:
             result = self._client.call(tool, **arguments)
         except Refused as refusal:
-            if refusal.code == "forbidden" and not self.is_person:
-                raise Refused(refusal.code, refusal.message.partition(" Ask them")[0] + _NOT_THE_PERSON) from None
+            if refusal.code in _DEPENDS_ON_WHO and not self.is_person:
+                message = refusal.message.partition(" Ask them")[0]
+                raise Refused(refusal.code, f"{message} This ran as {self._who}.\n{HOW_TO_BE_THE_PERSON}") from None
             raise
         for notice in self._client.notices:
             say(Span(f"Note: {notice}", "warning"), err=True)
@@ -51,10 +53,6 @@ class Desk:
             yield from page["items"]
             limit = limit - len(page["items"]) if page["next_cursor"] else 0
             arguments["cursor"] = page["next_cursor"]
-
-    def require_person(self, action: str) -> None:
-        if not self.is_person:
-            raise Refused("forbidden", f"Only the person can {action}.{_NOT_THE_PERSON}")
 
     def required_project(self) -> str:
         if self.project is None:
@@ -88,9 +86,13 @@ class Desk:
         task.pop("truncated", None)
         return answer
 
-    def gave_json(self, value: object) -> bool:
+    def gave_json(self, value: Json) -> bool:
+        """Every command passes its result through here, so here it also says as whom it acted."""
         if self.as_json:
-            screen.print_json(value)
+            screen.print_json(value | self._acted_as)
+        elif self._acted_as:
+            say(Span(f"As {self._who}:", "faint"), err=True)
+        self._acted_as = {}
         return self.as_json
 
     def tell(self, task: Json, steps: list[tuple[str, str]] | None = None) -> None:
@@ -108,7 +110,7 @@ class Desk:
         from verdictd.daemon.cli.advice import next_steps
 
         if task["needs_user"] and not self.is_person:
-            screen.prose("Only the person can answer this, with `verdictd inbox` in their own terminal.", "warning")
+            screen.prose("Only the person can answer this, after `verdictd login` in their own terminal.", "warning")
         elif steps := next_steps(task, self.name_of(task["task_id"])):
             say("\n" * spaced, nl=False)
             screen.hints(*steps)
@@ -128,22 +130,37 @@ def errors_as_json(as_json: bool) -> Iterator[None]:
         sys.exit(1)
 
 
-def at_desk(run: Callable[..., None], *, lasting: bool = False) -> Callable[..., None]:
+@contextmanager
+def open_desk(
+    project: str | None, *, as_json: bool, lasting: bool = False, needs_person: bool = False
+) -> Iterator[Desk]:
+    with errors_as_json(as_json), connect(lasting=lasting) as client:
+        if needs_person:
+            become_person(client, click.get_current_context().command_path)
+        yield Desk(client, project, as_json=as_json, says_who=lasting)
+
+
+def at_desk(run: Callable[..., None], *, lasting: bool = False, needs_person: bool = False) -> Callable[..., None]:
     """Give a command `--project`, `--json`, and a `Desk` as its first argument."""
 
     @json_option
     @project_option
     @functools.wraps(run)
     def command(project: str | None, as_json: bool, **arguments: Any) -> None:
-        with errors_as_json(as_json), connect(lasting=lasting) as client:
-            run(Desk(client, project, as_json=as_json), **arguments)
+        with open_desk(project, as_json=as_json, lasting=lasting, needs_person=needs_person) as desk:
+            run(desk, **arguments)
 
     return command
 
 
 def as_holder(run: Callable[..., None]) -> Callable[..., None]:
-    """`at_desk`, for a command in which an agent has to be the one that it was in its last."""
+    """`at_desk`, for a write that an agent may make too. It never asks for the passphrase."""
     return at_desk(run, lasting=True)
+
+
+def as_person(run: Callable[..., None]) -> Callable[..., None]:
+    """`at_desk`, for what only the person may do."""
+    return at_desk(run, needs_person=True)
 
 
 def _completions(find: Callable[[Desk], list[str]], start: str, project: str | None = None) -> list[str]:

@@ -66,6 +66,8 @@ def describe(event: Json) -> tuple[Span, str]:
             return Span("amended"), ", ".join(name for name in payload if name not in ("base_commit", "pin"))
         case "TaskLinked" | "TaskUnlinked":
             return Span(kind.removeprefix("Task").lower()), f"{payload['kind']} {payload['to_task_id']}"
+        case "PassphraseSet" if payload.get("is_reset"):
+            return Span("reset", "asking"), "the passphrase, while the daemon was stopped"
         case "TaskContinued":
             return Span("continued"), f"by {payload['by_task_id']}"
         case "WaitChanged":

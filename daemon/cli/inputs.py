@@ -22,6 +22,12 @@ priority_option = click.option(
     "--priority", type=click.IntRange(0, 4), default=2, metavar="N", help="0 is taken first. Default: 2."
 )
 no_change_option = click.option("--no-change", is_flag=True, help="The work need not change any file.")
+round_option = click.option(
+    "--round", type=click.IntRange(1), metavar="N", help="The round that you read. A later one is not judged."
+)
+criteria_version_option = click.option(
+    "--criteria-version", type=click.IntRange(1), metavar="N", help="Likewise, the version of the criteria."
+)
 
 
 class Duration(click.ParamType[int]):

@@ -17,7 +17,8 @@ _SECTIONS = {
     "Give and do work": ("add", "amend", "link", "drop", "claim", "renew", "release", "report", "wait", "recurring"),
     "Autopilot": ("run", "pause", "resume"),
     "Decide": ("inbox", "accept", "rework", "fail", "retry", "resolve", "adr"),
-    "Set up": ("init", "projects", "policy", "token", "install", "uninstall", "doctor", "completion", "demo"),
+    "Say who may act": ("login", "logout", "token", "confirm"),
+    "Set up": ("init", "projects", "policy", "install", "uninstall", "doctor", "completion", "demo"),
     "Keep the journal": ("export", "import", "backup", "verify"),
 }
 _EXAMPLES = """\b

@@ -1,8 +1,7 @@
-"""Connecting a command to the daemon: as the person on their own terminal, and otherwise as an agent."""
+"""Connecting a command to the daemon: under its token, as the person in a signed-in shell, or else as an agent."""
 
 import os
 import re
-import sys
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -18,26 +17,38 @@ _AGENT_CLI = (
 )
 
 
+# Editors and agent CLIs mark their terminals with these. One spares an agent a prompt; its absence proves nothing.
+AGENT_MARKS = (
+    "CLAUDECODE",
+    "CODEX_THREAD_ID",
+    "GEMINI_CLI",
+    "COPILOT_AGENT",
+    "CURSOR_AGENT",
+    "CLINE_ACTIVE",
+    "AI_AGENT",
+)
+
+
 def connect(*, lasting: bool = False) -> Client:
     """With `lasting`, an agent is the same caller in each command that it runs, so it can report what it claimed."""
-    home = Home.from_environment()
-    token, session, name = os.environ.get("VERDICTD_TOKEN"), os.environ.get("VERDICTD_SESSION"), None
-    if not token and _is_persons_terminal() and home.user_token.exists():
-        token = home.user_token.read_text(encoding="utf-8-sig").strip()
+    token, session, name = given_token(), os.environ.get("VERDICTD_SESSION"), None
+    as_shell = not (session or agent_mark())
     if lasting and not token:
         name, owner = _agent_above() or (None, None)
         session = session or _session_of(owner)
-    return Client(home, token=token, session=session, name=name)
+    return Client(Home.from_environment(), token=token, session=session, name=name, as_shell=as_shell)
 
 
-def _is_persons_terminal() -> bool:
-    """A terminal is not enough, since some agents give their shell one."""
-    # One of them may be a pipe, as in `verdictd list | less`.
-    return sys.stderr.isatty() and (sys.stdin.isatty() or sys.stdout.isatty()) and not _agent_above()
+def given_token() -> str | None:
+    return os.environ.get("VERDICTD_TOKEN") or None
+
+
+def agent_mark() -> str | None:
+    return next(filter(os.environ.get, AGENT_MARKS), None)
 
 
 def _agent_above() -> "tuple[str, psutil.Process] | None":
-    """The nearest agent CLI among this process's ancestors."""
+    """The nearest agent CLI among this process's ancestors. It only names an agent, and grants nothing."""
     import psutil  # Scripts that only read never get this far, and need not load it.
 
     for ancestor in psutil.Process().parents():

@@ -14,6 +14,7 @@ from verdictd.daemon.callers import in_main_work_tree
 from verdictd.daemon.cli.findings import show_finding
 from verdictd.daemon.cli.screen import Span, hints, prose, say
 from verdictd.daemon.cli.session import connect
+from verdictd.daemon.cli.signing_in import become_person
 from verdictd.daemon.home import Home, SetupError
 from verdictd.daemon.mcp.client import Client
 from verdictd.daemon.onboarding import wiring
@@ -25,12 +26,7 @@ from verdictd.daemon.review.repository.worktree import WorkTree
 from verdictd.protocol.review import Gate
 
 _OUTPUT_LINES_SHOWN = 25
-_NOT_THE_PERSON = (
-    "Only the person can set a project's checks, and here verdictd acts as an agent: it is not on your own terminal, "
-    "or VERDICTD_TOKEN is not yours. Nothing was changed.\n"
-    "Run `verdictd init` yourself in a terminal. In a script of your own, set VERDICTD_TOKEN to the text of {path}; "
-    "`--yes` alone is not enough."
-)
+_NOT_THE_PERSON = "Only the person can set a project's checks, and VERDICTD_TOKEN is not theirs. Nothing was changed."
 _OTHER_COMMANDS = "Give your own with `verdictd init --setup COMMAND --check COMMAND`."
 
 
@@ -42,8 +38,9 @@ class Walkthrough:
     def run(self, folder: Path | None, name: str | None, given: dict[str, list[str]]) -> None:
         root = _root(folder)
         with connect() as client:
-            if not any(tool["name"] == "set_policy" for tool in client.request("tools/list", {})["tools"]):
-                raise SetupError(_NOT_THE_PERSON.format(path=self._home.user_token))
+            become_person(client, "verdictd init", may_choose=True)
+            if client.call("whereabouts")["caller_kind"] != "user":
+                raise SetupError(_NOT_THE_PERSON)
             project, root = self._register(client, root, name, is_named=folder is not None)
             self._settle_policy(client, project, root, given)
         is_wired = self._wire(root)
@@ -68,6 +65,8 @@ class Walkthrough:
             if theirs == top or (theirs.is_relative_to(top) and folder.is_relative_to(theirs)):
                 if name not in (None, match["name"]):
                     raise SetupError(f"{known} is already the project {match['name']}. Leave `--name` out.")
+                if not match["is_confirmed"]:
+                    client.call("register_project", name=match["name"], root_path=str(known))
                 say(f"Project {match['name']}: {known}")
                 return match["name"], known
         name = name or re.sub(r"[^a-z0-9]+", "-", root.name.lower()).strip("-") or "project"

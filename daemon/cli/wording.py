@@ -61,6 +61,11 @@ def state_in_full(task: Json) -> Span:
     return Span(short.text + (more and f": {more}"), short.style)
 
 
+def who(here: Json) -> str:
+    """The caller, from what `whereabouts` gives."""
+    return "the person" if here["caller_kind"] == "user" else f"the {here['caller_kind']} {here['caller_name']!r}"
+
+
 def short_name(task_id: str, project: str | None) -> str:
     """The slug, with its project unless that is the current one."""
     owner, slug = task_id.partition("/")[0], slug_of(task_id)

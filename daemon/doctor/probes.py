@@ -36,6 +36,7 @@ async def probe_all(app: App, callers_programs: Sequence[str], *, for_person: bo
         return [
             Finding("daemon", "ok", f"verdictd {__version__}, pid {os.getpid()}"),
             _socket(home),
+            _passphrase(home, app.registry.hash_digest is not None),
             config_finding(home, config, f"Have the daemon read it: {reload}"),
             journal,
             _disk(home),
@@ -66,6 +67,16 @@ def _socket(home: Home) -> Finding:
         if path.exists() and all(stat.S_IMODE(each.stat().st_mode) & 0o077 for each in (path, path.parent)):
             return Finding("socket", "problem", f"Other users can reach {path}.", f"chmod go= {path}")
     return Finding("socket", "ok", f"{home.socket}, for this user only")
+
+
+def _passphrase(home: Home, is_chosen: bool) -> Finding:
+    if not is_chosen:
+        detail = f"None is set, so whoever can read {home.user_token} can act as you."
+        return Finding("passphrase", "note", detail, "Run `verdictd login`.")
+    if not home.passphrase_hash.exists():
+        fix = "Stop the daemon and run `verdictd login --reset`."
+        return Finding("passphrase", "problem", f"{home.passphrase_hash} is gone, so nobody can sign in.", fix)
+    return Finding("passphrase", "ok", "it is set")
 
 
 async def _journal(app: App) -> Finding:

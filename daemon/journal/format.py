@@ -32,7 +32,11 @@ def _create_events(db: sqlite3.Connection) -> None:
     db.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
 
 
-MIGRATIONS: Sequence[Migration] = (_create_events,)
+def _allow_new_events(db: sqlite3.Connection) -> None:
+    """No row changes. The new number keeps out older versions, which would ignore a passphrase or a token's limits."""
+
+
+MIGRATIONS: Sequence[Migration] = (_create_events, _allow_new_events)
 """Step N takes format N to N + 1. Projections need no step: they are rebuilt whenever their definition changes."""
 
 FORMAT_VERSION = len(MIGRATIONS)

@@ -1,7 +1,7 @@
 """Records and tasks as rows, and back."""
 
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -13,6 +13,9 @@ from verdictd.protocol.task import Task
 
 EVENT_COLUMNS = "seq, task_id, type, at, actor_id, actor_kind, actor_name, via, project, title, request_key, payload"
 SETS_TASK_TEXT = "(type = 'TaskDrafted' OR type = 'TaskAmended' AND json_type(payload, '$.task_text') = 'text')"
+
+Projects = str | tuple[str, ...] | None
+"""What a query covers: one project, several, or with None all of them."""
 
 _encode = msgspec.json.Encoder().encode
 decode_task = msgspec.json.Decoder(Task).decode
@@ -27,11 +30,26 @@ def to_time(moment: datetime) -> str:
     return moment.isoformat(timespec="microseconds").replace("+00:00", "Z")
 
 
+def matching(equal: Mapping[str, object]) -> tuple[str, dict[str, object]]:
+    """A condition and its named parameters: each column has its value, or one of a tuple's. None asks for nothing."""
+    conditions: list[str] = []
+    parameters: dict[str, object] = {}
+    for column, wanted in equal.items():
+        if wanted is not None:
+            choices = wanted if isinstance(wanted, tuple) else (wanted,)
+            named = {f"{column}_{number}": choice for number, choice in enumerate(choices)}
+            conditions.append(f"{column} IN ({', '.join(f':{name}' for name in named)})")
+            parameters |= named
+    return " AND ".join(conditions) or "true", parameters
+
+
 def insert_records(db: sqlite3.Connection, records: Sequence[Record]) -> None:
     db.executemany(f"INSERT INTO events ({EVENT_COLUMNS}) VALUES (?,?,?,?,?,?,?,?,?,?,?,?)", map(_to_row, records))
 
 
-def select_records(db: sqlite3.Connection, clauses: str, parameters: Sequence[object] = ()) -> Iterator[Record]:
+def select_records(
+    db: sqlite3.Connection, clauses: str, parameters: Sequence[object] | Mapping[str, object] = ()
+) -> Iterator[Record]:
     """Stream the events that `clauses` (WHERE, ORDER BY, LIMIT) pick."""
     return map(_from_row, db.execute(f"SELECT {EVENT_COLUMNS} FROM events {clauses}", parameters))
 

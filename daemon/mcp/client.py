@@ -18,7 +18,13 @@ _ENVELOPE = {
 
 class Client:
     def __init__(
-        self, home: Home, *, token: str | None = None, session: str | None = None, name: str | None = None
+        self,
+        home: Home,
+        *,
+        token: str | None = None,
+        session: str | None = None,
+        name: str | None = None,
+        as_shell: bool = False,
     ) -> None:
         address = home.socket_address()
         self._socket = socket.socket(socket.AF_UNIX)
@@ -26,7 +32,7 @@ class Client:
             self._socket.close()
             raise SetupError(home.not_running())
         self._replies = self._socket.makefile("rb")
-        self._unsent = _line(hello(token=token, session=session, name=name, via="cli"))
+        self._unsent = _line(hello(token=token, session=session, name=name, via="cli", as_shell=as_shell))
         self._requests = 0
         self.notices: list[str] = []
         """What the daemon added to the last result, such as the names of arguments that it ignored."""

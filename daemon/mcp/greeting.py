@@ -10,13 +10,20 @@ REQUEST_KEY = "verdictd/key"
 
 
 def hello(
-    *, token: str | None, session: str | None, via: str, name: str | None = None, version: str | None = __version__
+    *,
+    token: str | None,
+    session: str | None,
+    via: str,
+    name: str | None = None,
+    version: str | None = __version__,
+    as_shell: bool = False,
 ) -> dict[str, object]:
     try:
         cwd = os.getcwd().encode(errors="replace").decode()
     except FileNotFoundError:
         cwd = None
-    params = {"token": token, "session": session, "name": name, "cwd": cwd, "via": via, "version": version}
+    who = {"token": token, "session": session, "name": name, "as_shell": as_shell}
+    params = who | {"cwd": cwd, "via": via, "version": version}
     return {"jsonrpc": "2.0", "method": HELLO, "params": {key: value for key, value in params.items() if value}}
 
 

@@ -13,6 +13,7 @@ from mcp.server.lowlevel import NotificationOptions
 from mcp.server.runner import serve_dual_era_loop, serve_loop
 from msgspec import Meta, Struct
 
+from verdictd.daemon import peers
 from verdictd.daemon.app import App
 from verdictd.daemon.mcp.greeting import HELLO, version_mismatch
 from verdictd.daemon.mcp.messages import error_line
@@ -33,6 +34,7 @@ class _Hello(Struct):
     cwd: Annotated[str, Meta(pattern=r"\A/[^\x00]*\Z", max_length=4096)] | None = None
     via: Literal["mcp", "cli"] = "mcp"
     version: str | None = None
+    as_shell: bool = False
 
 
 class SocketServer:
@@ -78,20 +80,20 @@ class SocketServer:
                 return
             self._wires.add(wire)
             try:
-                await self._converse(wire)
+                await self._converse(wire, peers.pid_of(stream.socket))
             except Exception:
                 log.exception("connection_failed")
             finally:
                 self._wires.remove(wire)
                 await wire.aclose()
 
-    async def _converse(self, wire: Wire) -> None:
+    async def _converse(self, wire: Wire, pid: int | None) -> None:
         first = await wire.peek()
         if first is None:
             return
         if is_hello := isinstance(first, types.JSONRPCNotification) and first.method == HELLO:
             await wire.next_message()
-        peer = self._admit(getattr(first, "params", None) if is_hello else None)
+        peer = self._admit(getattr(first, "params", None) if is_hello else None, pid)
         with peer.attached():
             async with anyio.create_task_group() as group:
                 group.start_soon(peer.follow_guidance, peer.announce_tools, peer.guidance())
@@ -102,13 +104,19 @@ class SocketServer:
                 await serve(self._server, wire, wire, lifespan_state=peer, init_options=self._options)
                 group.cancel_scope.cancel()
 
-    def _admit(self, params: object) -> Peer:
+    def _admit(self, params: object, pid: int | None) -> Peer:
         try:
             hello = msgspec.convert(params or {}, _Hello)
             if mismatch := version_mismatch(hello.version):
                 raise Refused("invalid_argument", mismatch)
             caller = self._app.doorkeeper.admit(
-                token=hello.token, session=hello.session, name=hello.name or "", via=hello.via, cwd=hello.cwd
+                token=hello.token,
+                session=hello.session,
+                name=hello.name or "",
+                via=hello.via,
+                cwd=hello.cwd,
+                pid=pid,
+                as_shell=hello.as_shell,
             )
         except msgspec.ValidationError as error:
             return Peer(self._app, Refused("unauthorized", f"The hello line is malformed: {error}. Connect again."))

@@ -10,10 +10,14 @@ from typing import Any, TypeVar, get_type_hints
 from verdictd.actors.ledger import Outcome
 from verdictd.daemon.app import App
 from verdictd.daemon.callers import Caller
+from verdictd.daemon.journal.rows import Projects
 from verdictd.daemon.mcp.views import compact_task
+from verdictd.daemon.review.repository.worktree import might_be_in_repository
+from verdictd.protocol.alerts import unconfirmed
 from verdictd.protocol.commands import Command, Request
 from verdictd.protocol.identity import ActorKind, Origin
-from verdictd.protocol.refusals import no_such_task
+from verdictd.protocol.refusals import Refused, no_such_task
+from verdictd.protocol.registry import Project
 from verdictd.protocol.task import Task
 
 Audience = tuple[ActorKind, ...]
@@ -44,6 +48,18 @@ class Call:
             return task
         raise no_such_task(task_id)
 
+    def scope(self, named: str | None) -> Projects:
+        """The projects that a list covers: the one named, else all that the caller reaches."""
+        return named or self.caller.projects
+
+    def project_to_read(self, name: str) -> Project:
+        """A project whose repository is about to be read or run for this caller."""
+        project = self.app.registry.project(name)
+        root = project.root_path
+        if project.is_confirmed or not might_be_in_repository(root) or self.caller.works_in(root):
+            return project
+        raise Refused("forbidden", f"{unconfirmed(project)} Until then, nothing there is read or run for you.")
+
     async def ask(self, task_id: str, command: Command) -> Outcome:
         return await self.app.supervisor.ask(task_id, command, self.origin)
 
@@ -62,6 +78,8 @@ class Tool:
     """For a write: from its outcome to its reply. A resent request skips `run` and gets only this."""
     shown_to: Audience
     """Who sees it in `tools/list`. Who may use it is for the rules to say."""
+    keeps_to_scope: bool
+    """It holds to the caller's projects by itself. A limited token can call any other only by naming one of them."""
 
 
 DEFINED: dict[str, Tool] = {}
@@ -72,18 +90,21 @@ def answer_with_task(call: Call, outcome: Outcome) -> dict[str, Any]:
     return compact_task(outcome.task)
 
 
-def reads(*, shown_to: Audience = EVERYONE) -> Callable[[Run], Run]:
-    return _define(None, shown_to)
+def reads(*, shown_to: Audience = EVERYONE, keeps_to_scope: bool = False) -> Callable[[Run], Run]:
+    return _define(None, shown_to, keeps_to_scope)
 
 
-def writes(*, answer: Answer = answer_with_task, shown_to: Audience = EVERYONE) -> Callable[[Run], Run]:
-    return _define(answer, shown_to)
+def writes(
+    *, answer: Answer = answer_with_task, shown_to: Audience = EVERYONE, keeps_to_scope: bool = False
+) -> Callable[[Run], Run]:
+    return _define(answer, shown_to, keeps_to_scope)
 
 
-def _define(answer: Answer | None, shown_to: Audience) -> Callable[[Run], Run]:
+def _define(answer: Answer | None, shown_to: Audience, keeps_to_scope: bool) -> Callable[[Run], Run]:
     def define(run: Run) -> Run:
         description = " ".join((run.__doc__ or "").split())
-        DEFINED[run.__name__] = Tool(run.__name__, description, get_type_hints(run)["request"], run, answer, shown_to)
+        name, request_type = run.__name__, get_type_hints(run)["request"]
+        DEFINED[name] = Tool(name, description, request_type, run, answer, shown_to, keeps_to_scope)
         return run
 
     return define

@@ -10,7 +10,9 @@ from verdictd.daemon.app import App
 from verdictd.daemon.callers import Caller, own_project
 from verdictd.daemon.discovery import modules_in
 from verdictd.daemon.mcp.arguments import decode_arguments, schema_of
+from verdictd.daemon.mcp.scope import can_be_limited, require_in_scope, without_other_tasks
 from verdictd.daemon.mcp.tool import DEFINED, Call, Tool
+from verdictd.protocol.commands import Request
 from verdictd.protocol.identity import Origin
 from verdictd.protocol.limits import NAME_CHARS_MAX
 from verdictd.protocol.refusals import Refused
@@ -26,7 +28,7 @@ def all_tools() -> dict[str, Tool]:
 
 def guidance_for(app: App, caller: Caller) -> dict[str, str]:
     """What the policy of the caller's own project adds to descriptions, by tool."""
-    policy = app.registry.policy(own_project(app.registry, caller.cwd)).policy
+    policy = app.registry.policy(own_project(app.registry, caller)).policy
     guidance = policy.guidance
     texts = {
         "draft_task": guidance.draft,
@@ -48,7 +50,7 @@ def tools_for(app: App, caller: Caller) -> list[dict[str, Any]]:
         }
         | ({} if tool.answer else {"annotations": {"readOnlyHint": True}})
         for tool in all_tools().values()
-        if caller.actor.kind in tool.shown_to
+        if caller.actor.kind in tool.shown_to and (caller.projects is None or can_be_limited(tool))
     ]
 
 
@@ -70,12 +72,23 @@ async def call_tool(
     origin = Origin(caller.actor, caller.via, f"{caller.actor.id} {key} {name}" if key else None)
     call = Call(app, caller, origin, [] if notices is None else notices)
     request = decode_arguments(tool.request_type, arguments, call.notices)
+    if caller.projects is None:
+        return await _run(call, tool, request)
+    require_in_scope(call, tool, request)
+    try:
+        return without_other_tasks(call, await _run(call, tool, request))
+    except Refused as refusal:
+        raise Refused(refusal.code, without_other_tasks(call, refusal.message)) from None
+
+
+async def _run(call: Call, tool: Tool, request: Request) -> Any:
+    app = call.app
     try:
         if tool.answer is None:
             found = await tool.run(call, request)
-            app.doorkeeper.require_unrevoked(caller)  # A read can wait for most of a minute.
+            app.doorkeeper.require_unrevoked(call.caller)  # A read can wait for most of a minute.
             return found
-        outcome = await app.ledger.once(origin.key, lambda: tool.run(call, request))
+        outcome = await app.ledger.once(call.origin.key, lambda: tool.run(call, request))
     except sqlite3.DatabaseError as error:
         raise app.journal.guard.refusal_for(error) from None
     return tool.answer(call, outcome)

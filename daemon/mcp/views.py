@@ -6,12 +6,13 @@ from typing import Any
 import msgspec
 
 from verdictd.daemon.journal.projections import releases
+from verdictd.daemon.journal.rows import Projects
 from verdictd.daemon.mcp.replies import clip
 from verdictd.protocol.events import Record
 from verdictd.protocol.inbox import advice
 from verdictd.protocol.task import Status, Task
 
-_PRIVATE_FIELDS = ("token_digest", "session_digest", "barred")
+_PRIVATE_FIELDS = ("token_digest", "session_digest", "barred", "hash_digest", "shell_digest")
 
 
 def compact_task(task: Task) -> dict[str, Any]:
@@ -38,6 +39,7 @@ def compact_task(task: Task) -> dict[str, Any]:
         "needs_user": entry and entry.reason,
         "ai_eligible": task.ai_eligible,
         "priority": task.priority,
+        "round": task.round,
         "criteria_version": task.criteria_version,
         "created_by_kind": task.created_by.kind,
         "created_by_name": task.created_by.name,
@@ -65,8 +67,8 @@ def compact_task(task: Task) -> dict[str, Any]:
     return view
 
 
-def task_with_shipment(db: sqlite3.Connection, task: Task) -> dict[str, Any]:
-    shipment = task.status is Status.ACCEPTED and releases.shipment(db, task.id)
+def task_with_shipment(db: sqlite3.Connection, task: Task, released_in: Projects) -> dict[str, Any]:
+    shipment = task.status is Status.ACCEPTED and releases.shipment(db, task.id, released_in)
     return compact_task(task) | ({"shipped": shipment} if shipment else {})
 
 

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from verdictd.daemon.config import NoticeKind
 from verdictd.protocol import events as ev
+from verdictd.protocol.alerts import PASSPHRASE_RESET
 from verdictd.protocol.identity import ActorKind
 from verdictd.protocol.inbox import InboxEntry, Reason, inbox_entry
 from verdictd.protocol.task import DONE_BY_USER
@@ -14,7 +15,7 @@ EVENTS_OF_KIND: dict[NoticeKind, tuple[type[ev.Event], ...]] = {
     "task.claimed": (ev.Delegated, ev.LeaseGranted),
     "task.review": (ev.ReportSubmitted,),
     "task.accepted": (ev.Accepted,),
-    "task.needs_user": (ev.PersonNeeded, ev.WaitChanged),
+    "task.needs_user": (ev.PersonNeeded, ev.WaitChanged, ev.PassphraseSet),
 }
 
 
@@ -49,6 +50,8 @@ def notice_of(record: ev.Record) -> Notice | None:
             entry = inbox_entry(event.reason, event.detail, record.at)
         case ev.WaitChanged(state="stuck"):
             entry = inbox_entry("blocker_closed", f"{event.on_task_id} was closed without being accepted.", record.at)
+        case ev.PassphraseSet(is_reset=True):
+            summary = PASSPHRASE_RESET
         case _:
             return None
     return Notice(

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from verdictd.daemon.journal.rows import last_seq
+from verdictd.daemon.journal.rows import Projects, last_seq, matching
 from verdictd.daemon.search.pieces import Shelf
 
 _CANDIDATES_MAX = 1000
@@ -26,7 +26,7 @@ _OWN_PROJECT_BOOST = 2
 
 
 class Scope(NamedTuple):
-    project: str | None = None
+    project: Projects = None
     status: str | None = None
     since: date | None = None
     until: date | None = None
@@ -48,7 +48,7 @@ def matches(db: sqlite3.Connection, shelf: Shelf, terms: Sequence[str], scope: S
     ranking = _Ranking(db, shelf, counts, scope, wanted)
     found = ranking.run()
     own_found = sum(match.project == scope.own_project for match in found)
-    if ranking.was_cut and scope.own_project and not scope.project and own_found < wanted:
+    if ranking.was_cut and scope.own_project and not isinstance(scope.project, str) and own_found < wanted:
         # The newest candidates were nearly all from other projects.
         found += _Ranking(db, shelf, counts, scope._replace(project=scope.own_project), wanted).run()
     best = {match.seq: match for match in sorted(found, key=lambda match: match.score)}
@@ -98,25 +98,26 @@ class _Ranking:
     def _fetch(self, expression: str, score: str | None = None) -> bool:
         """Score the newest pieces in scope that match. True if there were more than that."""
         table, scope = self._table, self._scope
+        within, parameters = matching({"project": scope.project})
         conditions = {
-            "project = ?": scope.project,
-            "day >= ?": scope.since and scope.since.isoformat(),
-            "day <= ?": scope.until and scope.until.isoformat(),
-            "(SELECT status FROM tasks WHERE id = task_id) = ?": scope.status,
+            "day >= :since": scope.since,
+            "day <= :until": scope.until,
+            "(SELECT status FROM tasks WHERE id = task_id) = :status": scope.status,
         }
-        given = {condition: value for condition, value in conditions.items() if value}
+        given = [within, *(condition for condition, value in conditions.items() if value)]
+        parameters |= {"since": str(scope.since), "until": str(scope.until), "status": scope.status}
         score = score or f"-bm25({table}, {_TITLE_WEIGHT})"
         # One row comes back, since each row of a result takes the interpreter's lock from the event loop.
         [(count, best)] = self._db.execute(
             f"""WITH candidates AS MATERIALIZED (
-                    SELECT seq, owner, field, {score} * iif(project = ?, {_OWN_PROJECT_BOOST}, 1) AS score, project
+                    SELECT seq, owner, field, {score} * iif(project = :own, {_OWN_PROJECT_BOOST}, 1) AS score, project
                     FROM {table} CROSS JOIN pieces ON seq = {table}.rowid
-                    WHERE {" AND ".join([f"{table} MATCH ?", *given])}
+                    WHERE {" AND ".join([f"{table} MATCH :terms", *given])}
                     ORDER BY {table}.rowid DESC LIMIT {_CANDIDATES_MAX})
                 SELECT (SELECT count(*) FROM candidates),
                     json_group_array(json_array(seq, owner, field, score, project))
-                FROM (SELECT * FROM candidates ORDER BY score DESC, seq DESC LIMIT ?)""",
-            [scope.own_project, expression, *given.values(), self._wanted * _PIECES_PER_HIT],
+                FROM (SELECT * FROM candidates ORDER BY score DESC, seq DESC LIMIT :limit)""",
+            parameters | {"own": scope.own_project, "terms": expression, "limit": self._wanted * _PIECES_PER_HIT},
         )
         self._found += msgspec.json.decode(best, type=list[Match])
         is_cut: bool = count == _CANDIDATES_MAX

@@ -123,8 +123,9 @@ def install(manager: Manager, home: Home) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.touch(mode=0o600)  # A proxy's address can hold a password.
         path.write_text(text, encoding="utf-8")
-    # The daemon may still be starting when the person's next command looks for the token.
-    ensure_user_token(home.user_token)
+    # The daemon may still be starting when a script's next command looks for the token.
+    if not home.passphrase_hash.exists():
+        ensure_user_token(home.user_token)
     manager.start()
 
 

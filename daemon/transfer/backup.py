@@ -1,4 +1,4 @@
-"""A backup is a folder that can serve as a home: the journal, the reported work and the settings, and no token."""
+"""A backup is a folder that can serve as a home: the journal, the reported work, the settings and the hash."""
 
 import os
 import shutil
@@ -24,8 +24,8 @@ def back_up(home: Home, destination: Path) -> None:
                 copy_journal(db, copy.journal)
                 for store in home.stores.glob("*.git"):
                     copy_store(store, copy.stores / store.name)
-                if home.config.exists():
-                    shutil.copyfile(home.config, copy.config)
+                for file in filter(Path.exists, (home.config, home.passphrase_hash)):
+                    shutil.copyfile(file, copy.root / file.name)
                 for path in (*copy.root.rglob("*"), copy.root):
                     _sync(path)
                 copy.root.rename(destination)

@@ -56,7 +56,7 @@ class Appender(CheckedReplay):
 
 
 @contextmanager
-def appending(home: Home) -> Iterator[Appender]:
+def appending(home: Home, if_it_fails: str = "Nothing was imported.") -> Iterator[Appender]:
     """All in one transaction, so that an import that fails or is killed changes nothing."""
     os.umask(0o077)
     with own(home), closing(connect_writer(home.journal)) as db:
@@ -67,4 +67,4 @@ def appending(home: Home) -> Iterator[Appender]:
                 yield appender
                 appender.flush()
         except (sqlite3.Error, SetupError) as error:
-            raise SetupError(f"{str(error).removesuffix('.')}. Nothing was imported.") from None
+            raise SetupError(f"{str(error).removesuffix('.')}. {if_it_fails}") from None

@@ -110,6 +110,7 @@ def accept(decision: Decision, command: cmd.Accept) -> None:
     task, actor = decision.task, decision.actor
     _require_judge(decision)
     require_transition(task, ev.Accepted, "accepted")
+    _require_current(decision, command)
     is_own = is_own_work(task, actor)
     is_done_by_user = command.outcome == DONE_BY_USER
     if is_own and not is_done_by_user:
@@ -135,10 +136,31 @@ def accept(decision: Decision, command: cmd.Accept) -> None:
 def request_rework(decision: Decision, command: cmd.RequestRework) -> None:
     _require_judge(decision)
     require_transition(decision.task, ev.ReworkRequested, "returned")
+    _require_current(decision, command)
     reason = require_text("reason", command.reason)
     verdict = Verdict(verdict="rework", evidence="none given", architecture=_NOT_STATED, findings=(reason,))
     _record(decision, Judged(verdict, f"{decision.actor.name} ({decision.actor.kind})"))
     _send_back(decision, reason)
+
+
+def _require_current(decision: Decision, command: cmd.Judging) -> None:
+    """A verdict is about what its giver saw. A reviewer must say what that was, once there is a choice."""
+    task = decision.task
+    for name, seen, current in (
+        ("round", command.round, task.round),
+        ("criteria_version", command.criteria_version, task.criteria_version),
+    ):
+        if seen is None and current > 1 and not decision.actor.is_user:
+            raise Refused(
+                "stale",
+                f"{task.id} has had more than one `{name}`. Pass the one that get_task gave when you read the work.",
+            )
+        if seen not in (None, current):
+            raise Refused(
+                "stale",
+                f"You judged `{name}` {seen}, and {task.id} is now at {current}. "
+                "Read it again with get_task, then judge what is there now.",
+            )
 
 
 def _require_judge(decision: Decision) -> None:

@@ -16,6 +16,7 @@ from tests.support.project import refused
 from verdictd.daemon.board.http import Guard
 from verdictd.daemon.board.sessions import CODE_LIFE_S, Sessions
 from verdictd.daemon.callers import Doorkeeper
+from verdictd.daemon.home import Home
 from verdictd.protocol.registry import Registry
 
 
@@ -65,15 +66,15 @@ def test_a_link_works_once_and_sets_no_cookie(project):
 
 
 async def test_a_link_grows_old(tmp_path, autojump_clock):
-    doorkeeper = Doorkeeper(tmp_path / "token", Registry())
-    person = doorkeeper.admit(token=(tmp_path / "token").read_text().strip(), session=None, name="", via="cli", cwd="/")
+    doorkeeper = Doorkeeper(Home(tmp_path), Registry())
+    person = doorkeeper.admit(token=(tmp_path / "user.token").read_text().strip(), via="cli", cwd="/")
     sessions = Sessions(doorkeeper)
     early, late = sessions.invite(person), sessions.invite(person)
     await trio.sleep(CODE_LIFE_S - 1)
-    session = sessions.enter(early)
+    session = await sessions.enter(early, "")
     await trio.sleep(2)
     with refused("unauthorized"):
-        sessions.enter(late)
+        await sessions.enter(late, "")
     assert sessions.person(session).via == "board"
 
 
@@ -124,7 +125,7 @@ def test_the_page_may_load_nothing_from_outside(project):
 def test_bad_requests_get_an_error_and_the_board_carries_on(project):
     board = Board(project.person).enter()
     assert board.post("/api/answer", b"\xff{")[1]["error"] == "invalid_argument"
-    assert board.post("/api/enter", {"code": "x" * 2000})[0] == 413
+    assert board.post("/api/enter", {"code": "x" * 9000})[0] == 413
     assert board.send("/../templates/frame.html")[0] == 404
     assert "There is no task" in board.view(task="nothing/here")
     assert "No project is called" in board.view(project="nothing")

@@ -7,6 +7,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.support.board import HOSTILE, Board, for_the_person
 from tests.support.project import Project, says
+from tests.support.terminal import PASSPHRASE, choose_passphrase
 
 pytestmark = pytest.mark.slow
 expect.set_options(timeout=30_000)
@@ -50,6 +51,17 @@ def test_the_command_signs_one_browser_in(daemon, browser, page):
         tab = other.new_page()
         tab.goto(link)
         expect(tab.locator("#locked")).to_contain_text("already used")
+
+
+def test_the_page_that_a_file_opens_asks_for_the_passphrase(own_daemon, page):
+    with Project(own_daemon) as project:
+        choose_passphrase(project)
+        own_daemon.cli("board", env={"BROWSER": "true", "VERDICTD_TOKEN": project.person_token})
+    page.goto((own_daemon.home.root / "board.html").as_uri())
+    for typed, shown in (("a wrong guess", "#locked:has-text('not the passphrase')"), (PASSPHRASE, ".columns")):
+        page.get_by_label("Passphrase").fill(typed)
+        page.keyboard.press("Enter")
+        expect(page.locator(shown)).to_be_visible()
 
 
 def test_a_task_moves_across_the_columns_by_itself(project, page):

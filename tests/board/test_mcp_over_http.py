@@ -24,11 +24,6 @@ def agent(project, token):
     return Http(Board(project.person).link, token["token"])
 
 
-def post(agent, tool, **arguments):
-    _, text = agent.send("/mcp", LIST | {"method": "tools/call", "params": {"name": tool, "arguments": arguments}})
-    return json.loads(json.loads(text)["result"]["content"][0]["text"])
-
-
 @asynccontextmanager
 async def sdk_client(agent, mode):
     async with (
@@ -60,7 +55,7 @@ def test_only_a_live_token_gets_in(project, agent, token):
     for other in (None, "vd_guess", Board(project.person).enter().token):
         with Http(f"http://{agent.host}", other).open("/mcp", LIST) as response:
             assert (response.status, response.getheader("www-authenticate")) == (401, "Bearer")
-    assert post(agent, "open_board")["error"] == "forbidden"
+    assert agent.call("open_board")["error"] == "forbidden"
     with agent.open("/mcp") as stream:
         assert stream.readline() == b": connected\n"
         project.person.call("revoke_token", token_id=token["token_id"])
@@ -82,7 +77,7 @@ def test_a_request_over_the_limit_is_refused_unread(agent):
 @pytest.mark.slow
 def test_a_call_keeps_a_lease_for_one_length_and_silence_loses_it(project, agent):
     task_id = project.draft()
-    post(agent, "claim_task", task_id=task_id, lease_seconds=3)
+    agent.call("claim_task", task_id=task_id, lease_seconds=3)
     project.wait_for_event(task_id, "LeaseExpired")
     assert "LeaseRenewed" in project.event_types(task_id)
 
@@ -91,7 +86,7 @@ def test_a_call_keeps_a_lease_for_one_length_and_silence_loses_it(project, agent
 def test_an_open_stream_keeps_a_lease(project, agent):
     task_id, cursor, renewals = project.draft(), "0", 0
     with agent.open("/mcp"):
-        post(agent, "claim_task", task_id=task_id, lease_seconds=2)
+        agent.call("claim_task", task_id=task_id, lease_seconds=2)
         while renewals < 4:
             for event in project.person.call("list_events", task_id=task_id, cursor=cursor, wait_s=30)["items"]:
                 assert event["type"] != "LeaseExpired"

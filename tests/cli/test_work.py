@@ -118,7 +118,7 @@ def test_retry_accept_fail_drop_release_and_link(project, person, agent):
     project.review()
     assert person.json("retry t1")["needs_user"] is None
     person("wait t1", exits=4)
-    assert "counts as an agent" in agent("retry t1", exits=1)
+    assert "verdictd login" in agent("retry t1", exits=1)
     assert person.json('accept t1 "I ran it"')["evidence"] == "I ran it"
     project.draft(), project.draft()
     person("link t2 blocks t3")
@@ -185,7 +185,9 @@ def test_stats_count_first_passes_and_returns_by_executor(project, person):
 
 @pytest.mark.parametrize("reason", ADVICE)
 def test_every_inbox_answer_is_a_command_that_parses(reason):
-    for step, _ in next_steps({"needs_user": reason, "project": "app", "is_pinned": True}, "a name"):
+    for step, _ in next_steps(
+        {"needs_user": reason, "project": "app", "is_pinned": True, "round": 1, "criteria_version": 1}, "a name"
+    ):
         name, *arguments = shlex.split(step)
         cli.get_command(None, name).make_context(name, arguments)
 

@@ -56,7 +56,13 @@ def test_projects(project):
     call, name, root = project.agent.call, project.name, str(project.repo.path)
     for given, kept in [("w1", "w1"), (None, "w1"), ("", None)]:
         row = call("register_project", name=name, root_path=root, cloud_workspace_id=given)
-        assert row == {"name": name, "root_path": root, "cloud_workspace_id": kept, "at": row["at"]}
+        assert row == {
+            "name": name,
+            "root_path": root,
+            "cloud_workspace_id": kept,
+            "at": row["at"],
+            "is_confirmed": True,
+        }
     for bad_name in ("Upper", f"{name[0]}-{name[1:]}"):
         with refused("invalid_argument"):
             call("register_project", name=bad_name, root_path="/nowhere")

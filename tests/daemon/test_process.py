@@ -1,19 +1,15 @@
 """Starting, stopping and being killed."""
 
 import json
-import os
-import pty
 import signal
 import stat
-import subprocess
 
 import psutil
 import pytest
 
-from tests.support.processes import ORPHANED, has_ended
+from tests.support.processes import has_ended
 from tests.support.project import Project, says
 from tests.support.raw import INITIALIZE, RawBridge, body, line, tool_line
-from verdictd.daemon.scratch import VERDICTD
 
 
 def test_the_home_is_private(daemon):
@@ -63,21 +59,6 @@ def test_call_prints_results_and_refusals_as_json(project):
     as_person = project.daemon.cli("call", "set_policy", "-", input=arguments, as_person=True)
     assert (as_person.returncode, json.loads(as_person.stdout)["written"]) == (0, f"project:{project.name}")
     assert "not JSON" in project.daemon.cli("call", "list_tasks", "{oops").stderr
-
-
-@pytest.mark.parametrize(("parent", "answer"), [("shell", b"unknown_project"), ("claude", b"forbidden")])
-def test_the_cli_is_the_person_only_on_a_terminal_that_no_agent_owns(daemon, tmp_path, parent, answer):
-    (tmp_path / parent).write_text('"$@"; true')
-    arguments = ["call", "set_policy", '{"project": "none", "policy": {}}']
-    ours, theirs = pty.openpty()
-    command = [*ORPHANED, "sh", tmp_path / parent, *VERDICTD, *arguments]
-    subprocess.run(command, env=daemon.env, stdin=theirs, stdout=theirs, stderr=theirs)
-    output = b""
-    while b"message" not in output:
-        output += os.read(ours, 4096)
-    for descriptor in (ours, theirs):
-        os.close(descriptor)
-    assert answer in output
 
 
 def test_a_socket_path_that_is_too_long_gets_the_same_remedy_on_both_sides(daemon, tmp_path):

@@ -73,7 +73,7 @@ def test_tests_that_already_fail_become_known_failures_only_on_the_persons_word(
 def test_a_script_without_the_token_is_told_so_and_changes_nothing(daemon):
     new = Newcomer(daemon, MAKEFILE)
     done = new.init("--yes", as_person=False)
-    assert (done.returncode, "set VERDICTD_TOKEN" in done.stderr) == (1, True)
+    assert (done.returncode, "a token in VERDICTD_TOKEN" in done.stderr) == (1, True)
     with daemon.agent() as agent:
         assert agent.call("resolve_project", path=str(new.repo.path))["matches"] == []
     assert new.repo.git("status", "--porcelain") == ""

@@ -25,6 +25,11 @@ class Http:
         with self.open(path, body, **headers) as response:
             return response.status, response.read().decode()
 
+    def call(self, tool, **arguments):
+        """A tool's result or its refusal, by MCP over HTTP."""
+        request = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": tool, "arguments": arguments}}
+        return json.loads(json.loads(self.send("/mcp", request)[1])["result"]["content"][0]["text"])
+
 
 class Board(Http):
     """Speaks to the board as its own page does."""

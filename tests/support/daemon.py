@@ -4,6 +4,7 @@ import shutil
 import subprocess
 from datetime import UTC, datetime
 
+from verdictd.daemon.cli.session import AGENT_MARKS
 from verdictd.daemon.scratch import VERDICTD, ScratchDaemon
 
 AGENT_CLIS = ("claude", "codex", "gemini", "opencode")
@@ -38,6 +39,7 @@ class TestDaemon(ScratchDaemon):
         """`top`, `review` and `tables` are lines for config.toml: at its top, in [review], and at its end."""
         config = f"{top}\n[review]\nretry_delay_s = 0\n{review}\n{SCRIPT_REVIEWER}\n{SCRIPT_EXECUTOR}\n{tables}"
         super().__init__(config, {"PATH": path_without_agent_clis(), "TZ": zone_where_it_is_noon(), **(env or {})})
+        self.env = {name: value for name, value in self.env.items() if name not in AGENT_MARKS}
         self.scripts = self.folder / "scripts"
         self.scripts.mkdir()
         self.env["SCRIPTS"] = str(self.scripts)

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 import pytest
 
 from tests.support.repository import Repository
+from verdictd.daemon.mcp.client import Client
 from verdictd.protocol.refusals import Refused
 
 
@@ -42,6 +43,7 @@ class Project:
         self.daemon, self.name = daemon, name
         self.folder = daemon.folder / name
         self.repo = Repository.create(self.folder / "repo", {"app.txt": "one\n"} if files is None else files)
+        self.person_token = daemon.user_token
         self._slugs = itertools.count(1)
         self._edits = itertools.count(1)
         self.connect()
@@ -57,7 +59,7 @@ class Project:
         self.agent.close()
 
     def connect(self):
-        self.person = self.daemon.person()
+        self.person = Client(self.daemon.home, token=self.person_token)
         self.agent = self.daemon.agent("author", session=f"author of {self.name}")
 
     def policy(self, **review):

@@ -10,6 +10,7 @@ const notes = new Map();
 const movedAt = new WeakMap();
 let following = new AbortController();
 let latestRefresh = 0;
+let unlockCode = null;
 
 class Refusal extends Error {}
 
@@ -67,7 +68,7 @@ async function follow(whySignedOut) {
       }
     } catch (error) {
       if (signal.aborted) return;
-      if (error.isSignedOut) return show("locked", whySignedOut ?? error.message);
+      if (error.isSignedOut) return show("locked", whySignedOut ?? (unlockCode ? "Sign in to the board" : error.message));
     }
     $("#offline").hidden = false;
     await new Promise((resolve) => setTimeout(resolve, RECONNECT_MS));
@@ -79,19 +80,26 @@ function show(part, reason = "") {
   $("#locked").hidden = part !== "locked";
   $("#offline").hidden = true;
   $("#locked-reason").textContent = reason;
+  if (part === "view") unlockCode = null;
+  $("#unlock").hidden = !unlockCode;
+  if (unlockCode) $("#unlock input").focus();
 }
 
-async function start() {
-  const code = new URLSearchParams(location.hash.slice(1)).get("enter");
+async function enter(body) {
   try {
-    if (code) {
-      history.replaceState(null, "", location.pathname + location.search);
-      localStorage.session = (await (await api("enter", { body: { code } })).json()).session;
-    }
+    localStorage.session = (await (await api("enter", { body })).json()).session;
     follow();
   } catch (error) {
     follow(error.message);
   }
+}
+
+function start() {
+  const link = new URLSearchParams(location.hash.slice(1));
+  if (link.has("enter") || link.has("unlock")) history.replaceState(null, "", location.pathname + location.search);
+  unlockCode = link.get("unlock");
+  if (link.has("enter")) enter({ code: link.get("enter") });
+  else follow();
 }
 
 async function answer(form, button) {
@@ -143,9 +151,12 @@ addEventListener("keydown", (event) => {
   }
 });
 addEventListener("submit", (event) => {
-  if (!event.target.matches(".answers")) return;
+  const form = event.target;
+  if (!form.matches(".answers, #unlock")) return;
   event.preventDefault();
-  answer(event.target, event.submitter);
+  if (form.matches(".answers")) return answer(form, event.submitter);
+  enter({ code: unlockCode, passphrase: form.elements.passphrase.value });
+  form.reset();
 });
 addEventListener("input", ({ target }) => target.name === "note" && notes.set(target.form.dataset.task, target.value));
 addEventListener("change", ({ target }) => target.name === "project" && target.form.submit());

@@ -1,7 +1,7 @@
 import click
 
 from verdictd.daemon.cli import screen
-from verdictd.daemon.cli.desk import Desk, at_desk
+from verdictd.daemon.cli.desk import Desk, as_person, at_desk
 from verdictd.daemon.cli.screen import Span, say
 from verdictd.daemon.cli.wording import Json
 from verdictd.protocol.refusals import Refused
@@ -53,7 +53,7 @@ def show(desk: Desk, adr_id: int) -> None:
 
 @command.command("confirm")
 @click.argument("adr_id", metavar="ID", type=int)
-@at_desk
+@as_person
 def confirm(desk: Desk, adr_id: int) -> None:
     """Put a proposed ADR in force."""
     adr = desk.call("confirm_adr", id=adr_id)

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from verdictd.daemon.cli.desk import Desk, at_desk, task_argument
+from verdictd.daemon.cli.desk import Desk, as_person, task_argument
 from verdictd.daemon.cli.inputs import edited, file_option, given_text
 
 
@@ -18,7 +18,7 @@ from verdictd.daemon.cli.inputs import edited, file_option, given_text
 @click.option("--priority", type=click.IntRange(0, 4), metavar="0-4", help="0 is taken first.")
 @click.option("--base", metavar="REVISION", help="Compare the work with this.")
 @click.option("--change/--no-change", default=None, help="Whether the work has to change a file.")
-@at_desk
+@as_person
 def command(
     desk: Desk,
     task: str,

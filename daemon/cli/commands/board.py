@@ -4,6 +4,7 @@ import os
 import click
 
 from verdictd.daemon.cli.session import connect
+from verdictd.daemon.cli.signing_in import become_person
 from verdictd.daemon.home import Home
 
 
@@ -13,13 +14,15 @@ from verdictd.daemon.home import Home
 def command(no_open: bool, as_json: bool) -> None:
     """Open the live board in your browser.
 
-    The link signs one browser in, once. That browser stays signed in until the daemon stops.
+    The printed link signs one browser in, once. The page that opens by itself asks for your passphrase instead.
+    That browser stays signed in until the daemon stops.
 
     \b
       verdictd board
       verdictd board --no-open
     """
     with connect() as client:
+        become_person(client, "verdictd board")
         opened = client.call("open_board")
     if as_json:
         click.echo(json.dumps(opened))
@@ -27,7 +30,7 @@ def command(no_open: bool, as_json: bool) -> None:
     click.echo(opened["link"])
     click.echo(f"This link works once, within {opened['expires_in_s'] // 60} minutes.", err=True)
     if not no_open:
-        _browse(opened["link"])
+        _browse(opened["link_for_a_file"])
 
 
 def _browse(link: str) -> None:

@@ -3,8 +3,9 @@ import sys
 
 import click
 
-from verdictd.daemon.cli.screen import print_json, say
+from verdictd.daemon.cli.screen import Span, print_json, say
 from verdictd.daemon.cli.session import connect
+from verdictd.daemon.cli.wording import who
 from verdictd.protocol.refusals import Refused
 
 
@@ -26,6 +27,8 @@ def command(tool: str, arguments: str) -> None:
     if not isinstance(given, dict):
         raise click.BadParameter("it must be a JSON object, such as '{}'", param_hint="ARGUMENTS")
     with connect() as client:
+        if sys.stderr.isatty():
+            say(Span(f"As {who(client.call('whereabouts'))}:", "faint"), err=True)
         try:
             result, exit_code = client.call(tool, **given), 0
         except Refused as refusal:

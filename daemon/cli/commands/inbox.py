@@ -24,9 +24,14 @@ def command(desk: Desk, here: bool, limit: int) -> None:
     project = desk.required_project() if here or desk.is_project_named else None
     tasks = list(desk.items("list_tasks", limit, project=project, needs_user=True))
     total = desk.call("count_tasks", project=project)["needs_user"]
-    if desk.gave_json({"items": tasks, "has_more": total > len(tasks)}):
+    alerts = desk.call("list_alerts", project=project)["items"]
+    if desk.gave_json({"items": tasks, "has_more": total > len(tasks), "alerts": alerts}):
         return
-    if not tasks:
+    for alert in alerts:
+        say(Span(f"! {alert['reason'].replace('_', ' ')}", "asking"), Span(f"  {age(alert['since'])} ago", "faint"))
+        screen.prose(alert["detail"])
+        say()
+    if not (tasks or alerts):
         say("Nothing needs you.")
     for number, task in enumerate(tasks):
         name, entry = desk.name_of(task["task_id"]), task["inbox"]

@@ -28,7 +28,7 @@ def command(
     \b
       verdictd init
       verdictd init --setup 'npm ci' --check 'npm run lint' --check 'npm test'
-      VERDICTD_TOKEN=$(cat ~/.verdictd/user.token) verdictd init --yes
+      verdictd init --yes
     """
     from verdictd.daemon.cli.walkthrough import Walkthrough  # `--help` loads every command, and this one is heavy.
 

@@ -1,6 +1,10 @@
+import time
+
 import click
 
 from verdictd.daemon.home import Home
+
+_START_S_MAX = 20
 
 
 @click.command("install")
@@ -27,4 +31,23 @@ def command(dry_run: bool, manager: str | None) -> None:
     install(chosen, home)
     for line in (*(f"Wrote {path}" for path in chosen.paths), *chosen.remarks()):
         click.echo(line)
-    click.echo("The service is started. Next, in a repository: verdictd init")
+    click.echo("The service is started.")
+    if not home.passphrase_hash.exists():
+        _choose_passphrase(home)
+    click.echo("Next, in a repository: verdictd init")
+
+
+def _choose_passphrase(home: Home) -> None:
+    from verdictd.daemon.cli.prompt import why_nobody_can_be_asked
+    from verdictd.daemon.cli.session import connect, given_token
+    from verdictd.daemon.cli.signing_in import become_person
+
+    if why_nobody_can_be_asked() or given_token():
+        click.echo(f"Until you run `verdictd login`, whoever can read {home.user_token} can act as you.")
+        return
+    # launchd returns before the daemon listens, and nothing tells when it does.
+    deadline = time.monotonic() + _START_S_MAX
+    while not home.is_listening() and time.monotonic() < deadline:
+        time.sleep(0.05)
+    with connect() as client:
+        become_person(client, "verdictd install", may_choose=True)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from verdictd.daemon.cli.desk import Desk, at_desk, json_option, project_option
+from verdictd.daemon.cli.desk import Desk, as_person, at_desk, json_option, project_option
 from verdictd.daemon.cli.inputs import edited
 from verdictd.daemon.cli.screen import Span, say
 from verdictd.daemon.cli.wording import Json
@@ -52,7 +52,7 @@ def show(desk: Desk) -> None:
     "--preset", metavar="NAME", help='Start from Lenient, "Evidence first" or Strict, keeping [review] and [dispatch].'
 )
 @click.option("--default", "is_default", is_flag=True, help="Set it for all projects that have none of their own.")
-@at_desk
+@as_person
 def set_(desk: Desk, file: Path | None, preset: str | None, is_default: bool) -> None:
     """Replace the whole policy with a TOML or JSON file."""
     if not (file or preset):
@@ -61,7 +61,7 @@ def set_(desk: Desk, file: Path | None, preset: str | None, is_default: bool) ->
 
 
 @command.command("edit")
-@at_desk
+@as_person
 def edit(desk: Desk) -> None:
     """Change the policy in your editor."""
     lines = _toml_lines(desk.call("get_policy", project=desk.required_project())["policy"])

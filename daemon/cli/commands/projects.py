@@ -17,5 +17,7 @@ def command(desk: Desk) -> None:
         return
     if projects:
         table(["PROJECT", "ROOT"], [[Span(each["name"], "command"), each["root_path"]] for each in projects])
+        if waiting := [each["name"] for each in projects if not each["is_confirmed"]]:
+            say(Span(f"Not confirmed: {', '.join(waiting)}. See `verdictd confirm --help`.", "warning"), err=True)
     elif is_terminal():
         say("No projects yet. Run `verdictd init` in a repository.")

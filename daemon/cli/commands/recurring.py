@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from verdictd.daemon.cli import inputs
-from verdictd.daemon.cli.desk import Desk, all_option, at_desk
+from verdictd.daemon.cli.desk import Desk, all_option, as_person
 from verdictd.daemon.cli.screen import Span, is_terminal, say, table
 from verdictd.daemon.cli.wording import Json, clock
 
@@ -29,7 +29,7 @@ def command() -> None:
 @inputs.ai_option
 @inputs.priority_option
 @inputs.no_change_option
-@at_desk
+@as_person
 def set_(desk: Desk, title: str, text: str | None, file: Path | None, ai: bool, no_change: bool, **rule: str) -> None:
     """Add a recurring task, or replace the one with this slug."""
     criteria = {"title": title, "task_text": inputs.given_text(text, file) or title, "expects_change": not no_change}
@@ -40,7 +40,7 @@ def set_(desk: Desk, title: str, text: str | None, file: Path | None, ai: bool, 
 
 @command.command("list")
 @all_option
-@at_desk
+@as_person
 def list_(desk: Desk, everywhere: bool) -> None:
     """List the recurring tasks, and when each is next drafted."""
     rules = list(desk.items("list_recurring_tasks", project=None if everywhere else desk.project))
@@ -58,7 +58,7 @@ def list_(desk: Desk, everywhere: bool) -> None:
 
 @command.command("stop")
 @click.argument("name")
-@at_desk
+@as_person
 def stop(desk: Desk, name: str) -> None:
     """Draft no more of them. One that is open stays open."""
     stopped = desk.call(

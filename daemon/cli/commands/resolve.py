@@ -1,13 +1,13 @@
 import click
 
-from verdictd.daemon.cli.desk import Desk, at_desk, task_argument
+from verdictd.daemon.cli.desk import Desk, as_person, task_argument
 
 
 @click.command("resolve")
 @task_argument
 @click.argument("action", type=click.Choice(["continue", "recheck", "dismiss"]))
 @click.argument("comment", required=False)
-@at_desk
+@as_person
 def command(desk: Desk, task: str, action: str, comment: str | None) -> None:
     """Answer a task that stopped.
 

@@ -1,12 +1,12 @@
 import click
 
 from verdictd.daemon.cli.autopilot import switch
-from verdictd.daemon.cli.desk import Desk, all_option, at_desk
+from verdictd.daemon.cli.desk import Desk, all_option, as_person
 
 
 @click.command("resume")
 @all_option
-@at_desk
+@as_person
 def command(desk: Desk, everywhere: bool) -> None:
     """Have autopilot go on after a pause.
 

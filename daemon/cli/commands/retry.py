@@ -1,11 +1,11 @@
 import click
 
-from verdictd.daemon.cli.desk import Desk, at_desk, task_argument
+from verdictd.daemon.cli.desk import Desk, as_person, task_argument
 
 
 @click.command("retry")
 @task_argument
-@at_desk
+@as_person
 def command(desk: Desk, task: str) -> None:
     """Have reported work reviewed again.
 

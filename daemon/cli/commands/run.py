@@ -4,7 +4,7 @@ from contextlib import suppress
 import click
 
 from verdictd.daemon.cli import inputs, screen
-from verdictd.daemon.cli.desk import Desk, at_desk, task_names
+from verdictd.daemon.cli.desk import Desk, as_person, task_names
 from verdictd.daemon.cli.following import Log
 from verdictd.daemon.cli.naming import free_slug
 from verdictd.daemon.cli.screen import Span, say
@@ -22,7 +22,7 @@ _INTERRUPTED = 130
 @inputs.check_option
 @click.option("--executor", metavar="NAME", help="Default: the policy's, else the first agent CLI that is installed.")
 @click.option("-t", "--task", metavar="TASK", shell_complete=task_names, help="Do this task, in place of a new one.")
-@at_desk
+@as_person
 def command(desk: Desk, text: str | None, checks: tuple[str, ...], executor: str | None, task: str | None) -> None:
     """Have an executor do one task now, and watch.
 
@@ -36,7 +36,8 @@ def command(desk: Desk, text: str | None, checks: tuple[str, ...], executor: str
     """
     if bool(text and text.strip()) == bool(task) or (task and checks):
         raise click.UsageError("Pass TEXT, with any --check, or else --task.")
-    desk.require_person("start an executor")
+    if not desk.is_person:
+        raise Refused("forbidden", "Only the person can start an executor, and VERDICTD_TOKEN is not theirs.")
     task_id = desk.find(task) if task else _draft(desk, text or "", checks)
     log = Log(desk, {"task_id": task_id}, back=0)
     try:

@@ -51,9 +51,13 @@ def command(desk: Desk, everywhere: bool) -> None:
     }
     drift = _drift(desk, project) if project else None
     autopilot = desk.call("dispatch_status", project=project)["items"]
-    if desk.gave_json({"project": project, "counts": counts, **lists, "autopilot": autopilot, "work_tree": drift}):
+    alerts = desk.call("list_alerts", project=project)["items"]
+    rest = {"alerts": alerts, "autopilot": autopilot, "work_tree": drift}
+    if desk.gave_json({"project": project, "counts": counts, **lists, **rest}):
         return
     screen.prose(_summary(counts), indent=0, lead=Span(f"{project or 'All projects'}  ", "strong"))
+    for alert in alerts:
+        screen.prose(alert["detail"], lead=Span("! ", "asking"))
     _print_tasks(desk, lists)
     if autopilot:
         screen.heading("Autopilot")
@@ -63,7 +67,7 @@ def command(desk: Desk, everywhere: bool) -> None:
         screen.heading("Work tree")
         _print_drift(desk, drift)
     if not desk.is_person and screen.is_terminal():
-        say(Span("\nThis shell acts as an agent, not as the person.", "faint"))
+        say(Span("\nThis shell acts as an agent. `verdictd login` makes it yours.", "faint"))
 
 
 def _print_tasks(desk: Desk, lists: dict[str, list[Json]]) -> None:

@@ -1,6 +1,6 @@
 import click
 
-from verdictd.daemon.cli.desk import Desk, at_desk
+from verdictd.daemon.cli.desk import Desk, as_person, json_option, open_desk
 from verdictd.daemon.cli.screen import Span, is_terminal, say, table
 from verdictd.daemon.cli.wording import clock
 
@@ -11,6 +11,7 @@ def command() -> None:
 
     \b
       VERDICTD_TOKEN=$(verdictd token create ci --role user)
+      verdictd token create container --project shop
       verdictd token revoke token-1
     """
 
@@ -18,17 +19,22 @@ def command() -> None:
 @command.command("create")
 @click.argument("label")
 @click.option("--role", type=click.Choice(["agent", "reviewer", "user"]), default="agent", help="Default: agent.")
-@at_desk
-def create(desk: Desk, label: str, role: str) -> None:
-    """Print a new token. It is never shown again."""
-    created = desk.call("create_token", label=label, role=role)
+@click.option("-p", "--project", "projects", multiple=True, metavar="NAME", help="Limit it to this. Repeat for more.")
+@json_option
+def create(label: str, role: str, projects: tuple[str, ...], as_json: bool) -> None:
+    """Print a new token. It is never shown again.
+
+    Without --project, it reaches every project.
+    """
+    with open_desk(None, as_json=as_json, needs_person=True) as desk:
+        created = desk.call("create_token", label=label, role=role, projects=projects)
     if not desk.gave_json(created):
         say(created["token"])
         say(Span(f"That is {created['token_id']}. Set it as VERDICTD_TOKEN; it is not shown again.", "faint"), err=True)
 
 
 @command.command("list")
-@at_desk
+@as_person
 def list_(desk: Desk) -> None:
     """List the tokens, revoked ones included."""
     tokens = list(desk.items("list_tokens"))
@@ -42,17 +48,18 @@ def list_(desk: Desk) -> None:
                 Span("revoked", "faint") if token["revoked_at"] else Span("active", "good"),
                 token["label"],
                 Span(clock(token["created_at"]), "faint"),
+                ", ".join(token["projects"]) or Span("all", "faint"),
             )
             for token in tokens
         ]
-        table(["TOKEN", "ROLE", "STATE", "LABEL", "CREATED"], rows, flexible=3)
+        table(["TOKEN", "ROLE", "STATE", "LABEL", "CREATED", "PROJECTS"], rows, flexible=3)
     elif is_terminal():
         say("No tokens yet. Make one with `verdictd token create LABEL`.")
 
 
 @command.command("revoke")
 @click.argument("token_id")
-@at_desk
+@as_person
 def revoke(desk: Desk, token_id: str) -> None:
     """End a token for good, with its leases and connections."""
     revoked = desk.call("revoke_token", token_id=token_id)

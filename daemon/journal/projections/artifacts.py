@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from verdictd.daemon.journal import adrs
-from verdictd.daemon.journal.rows import to_time
+from verdictd.daemon.journal.rows import matching, to_time
 from verdictd.protocol.events import ArtifactRecorded, Record
 from verdictd.protocol.ids import GENERAL
 from verdictd.protocol.task import Task
@@ -51,12 +51,13 @@ def newest_first(
     db: sqlite3.Connection, equal: Mapping[str, object], limit: int, before_id: int | None = None
 ) -> list[dict[str, Any]]:
     """Artifacts whose columns have the values in `equal`. An ADR also has its `adr_status`."""
-    conditions = [f"{column} = ?" for column in equal] + ["id < ?"]
+    wanted, parameters = matching(equal)
+    conditions = [wanted, "id < :before"]
     if equal.get("kind", "note") != "note" and "task_id" not in equal:
         conditions.append(_NO_NOTE)  # SQLite uses a partial index only for a query that repeats its condition.
     query = f"""SELECT (SELECT status FROM adrs WHERE adrs.id = artifacts.id), {", ".join(_SHOWN)}
-                FROM artifacts WHERE {" AND ".join(conditions)} ORDER BY id DESC LIMIT ?"""
-    rows = db.execute(query, [*equal.values(), before_id or 2**62, limit])
+                FROM artifacts WHERE {" AND ".join(conditions)} ORDER BY id DESC LIMIT :limit"""
+    rows = db.execute(query, parameters | {"before": before_id or 2**62, "limit": limit})
     return [dict(zip(_SHOWN, row, strict=True)) | ({"adr_status": status} if status else {}) for status, *row in rows]
 
 

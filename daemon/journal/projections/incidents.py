@@ -3,7 +3,7 @@
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
 
-from verdictd.daemon.journal.rows import record_at
+from verdictd.daemon.journal.rows import matching, record_at
 from verdictd.protocol.events import IncidentRecorded, Record
 from verdictd.protocol.task import Task
 
@@ -28,7 +28,7 @@ def newest_first(
     db: sqlite3.Connection, equal: Mapping[str, object], limit: int, before_id: int | None = None
 ) -> Iterator[tuple[int, Record]]:
     """Incidents whose columns have the values in `equal`, each with its id."""
-    conditions = [f"{column} = ?" for column in equal] + ["id < ?"]
-    query = f"SELECT id, seq FROM incidents WHERE {' AND '.join(conditions)} ORDER BY id DESC LIMIT ?"
-    for incident_id, seq in db.execute(query, [*equal.values(), before_id or 2**62, limit]).fetchall():
+    wanted, parameters = matching(equal)
+    query = f"SELECT id, seq FROM incidents WHERE {wanted} AND id < :before ORDER BY id DESC LIMIT :limit"
+    for incident_id, seq in db.execute(query, parameters | {"before": before_id or 2**62, "limit": limit}).fetchall():
         yield incident_id, record_at(db, seq)

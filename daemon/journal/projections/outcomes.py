@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from datetime import date
 from typing import Any, Literal
 
+from verdictd.daemon.journal.rows import Projects, matching
 from verdictd.protocol.events import Accepted, Failed, Record, ReportSubmitted, VerdictRecorded
 from verdictd.protocol.lanes import is_verified
 from verdictd.protocol.task import Status, Task
@@ -59,10 +60,11 @@ def _close(db: sqlite3.Connection, task: Task, day: date) -> None:
 
 
 def totals(
-    db: sqlite3.Connection, project: str | None, since: date, by: Literal["day", "executor"] | None = None
+    db: sqlite3.Connection, project: Projects, since: date, by: Literal["day", "executor"] | None = None
 ) -> list[dict[str, Any]]:
     """One row for each value of `by`, or one in all."""
+    wanted, parameters = matching({"project": project})
     query = f"""SELECT {by or "NULL"}, {", ".join(f"ifnull(sum({name}), 0)" for name in _SUMS)} FROM outcomes
-                WHERE day >= ?1 AND (?2 IS NULL OR project = ?2) {f"GROUP BY {by}" if by else ""}"""
-    rows = db.execute(query, [since.isoformat(), project])
+                WHERE day >= :since AND {wanted} {f"GROUP BY {by}" if by else ""}"""
+    rows = db.execute(query, parameters | {"since": since.isoformat()})
     return [({by: key} if by else {}) | dict(zip(_SUMS, sums, strict=True)) for key, *sums in rows]

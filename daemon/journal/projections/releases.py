@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from verdictd.daemon.journal.rows import decode_task, select_records, to_time
+from verdictd.daemon.journal.rows import Projects, decode_task, matching, select_records, to_time
 from verdictd.protocol.events import Accepted, Record, Released
 from verdictd.protocol.lanes import is_verified
 from verdictd.protocol.task import Task
@@ -39,19 +39,18 @@ def project(db: sqlite3.Connection, records: Sequence[Record], tasks: Sequence[T
             )
 
 
-def newest_first(db: sqlite3.Connection, project: str | None, limit: int, before_seq: int | None) -> Iterator[Record]:
-    chosen = (
-        f"SELECT seq FROM releases WHERE {'project = ?3 AND' if project else ''} seq < ?1 ORDER BY seq DESC LIMIT ?2"
-    )
-    parameters = [before_seq or 2**62, limit, *([project] if project else [])]
+def newest_first(db: sqlite3.Connection, project: Projects, limit: int, before_seq: int | None) -> Iterator[Record]:
+    wanted, parameters = matching({"project": project})
+    chosen = f"SELECT seq FROM releases WHERE {wanted} AND seq < :before ORDER BY seq DESC LIMIT :limit"
+    parameters |= {"before": before_seq or 2**62, "limit": limit}
     return select_records(db, f"WHERE seq IN ({chosen}) ORDER BY seq DESC", parameters)
 
 
-def shipment(db: sqlite3.Connection, task_id: str) -> dict[str, Any] | None:
-    query = (
-        "SELECT release_seq, ref, at FROM accepted_work JOIN releases ON releases.seq = release_seq WHERE task_id = ?"
-    )
-    rows = db.execute(query, [task_id]).fetchall()
+def shipment(db: sqlite3.Connection, task_id: str, released_in: Projects = None) -> dict[str, Any] | None:
+    wanted, parameters = matching({"project": released_in})
+    first = "SELECT release_seq FROM accepted_work WHERE task_id = :task_id"
+    query = f"SELECT seq, ref, at FROM releases WHERE seq = ({first}) AND {wanted}"
+    rows = db.execute(query, parameters | {"task_id": task_id}).fetchall()
     return dict(zip(("seq", "ref", "at"), rows[0], strict=True)) if rows else None
 
 

@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import get_args
 
-from verdictd.daemon.journal.rows import decode_task, to_json, to_time
+from verdictd.daemon.journal.rows import Projects, decode_task, matching, to_json, to_time
 from verdictd.protocol.events import Record
 from verdictd.protocol.identity import ActorKind
 from verdictd.protocol.ids import slug_of
@@ -116,11 +116,11 @@ def load(db: sqlite3.Connection, task_id: str) -> Task | None:
     return found[0] if found else None
 
 
-def with_slug(db: sqlite3.Connection, slug: str, project: str | None, limit: int) -> list[Task]:
+def with_slug(db: sqlite3.Connection, slug: str, project: Projects, limit: int) -> list[Task]:
     """Tasks whose id ends in `slug` after its date. Within a project, the newest come first."""
-    clauses = f"INDEXED BY tasks_by_slug WHERE slug = :slug {'AND project = :project' if project else ''}"
-    query = f"SELECT state FROM tasks {clauses} ORDER BY project DESC, number DESC LIMIT :limit"
-    return [decode_task(state) for (state,) in db.execute(query, {"slug": slug, "project": project, "limit": limit})]
+    wanted, parameters = matching({"slug": slug, "project": project})
+    clauses = f"INDEXED BY tasks_by_slug WHERE {wanted} ORDER BY project DESC, number DESC LIMIT :limit"
+    return _select(db, clauses, parameters | {"limit": limit})
 
 
 def active_ids(db: sqlite3.Connection) -> list[str]:
@@ -134,21 +134,20 @@ def held_by(db: sqlite3.Connection, actor_id: str) -> list[Task]:
     return _select(db, "WHERE active AND holder_id = ?", [actor_id])
 
 
-def on_offer(db: sqlite3.Connection, project: str | None, now: datetime, limit: int) -> list[Task]:
+def on_offer(db: sqlite3.Connection, project: Projects, now: datetime, limit: int) -> list[Task]:
     """Ready and eligible tasks, best first. One that was just returned is left for its author to retake."""
-    clauses = "WHERE on_offer AND (reserved_until IS NULL OR reserved_until <= ?)"
-    if project:
-        return _select(
-            db, f"{clauses} AND project = ? ORDER BY priority, number LIMIT ?", [to_time(now), project, limit]
-        )
-    return _select(db, f"{clauses} ORDER BY priority, number LIMIT ?", [to_time(now), limit])
+    wanted, parameters = matching({"project": project})
+    clauses = f"WHERE on_offer AND (reserved_until IS NULL OR reserved_until <= :now) AND {wanted}"
+    parameters |= {"now": to_time(now), "limit": limit}
+    return _select(db, f"{clauses} ORDER BY priority, number LIMIT :limit", parameters)
 
 
 def stopped(db: sqlite3.Connection, project: str) -> list[Task]:
     """Failed tasks that the person has yet to answer."""
     groups, parameters = _groups({"project": project, "status": Status.FAILED, "needs_user": True})
     clauses = f"INDEXED BY tasks_by_project WHERE project = :project AND facets IN (SELECT facets {groups})"
-    return sorted(_select(db, clauses, parameters), key=lambda task: task.updated_at, reverse=True)
+    found = _select(db, clauses, parameters | {"project": project})
+    return sorted(found, key=lambda task: task.updated_at, reverse=True)
 
 
 def others_held_in(db: sqlite3.Connection, workdir: str, task_id: str, since: datetime) -> list[str]:
@@ -174,7 +173,8 @@ def newest_first(
 ) -> list[tuple[str, Task]]:
     """Tasks with the `project` and the facets in `equal`, each with the cursor that continues after it."""
     groups, parameters = _groups(equal)
-    source = "tasks_by_project WHERE project = :project AND" if "project" in equal else "tasks_by_facets WHERE"
+    within, _ = matching({"project": equal.get("project")})
+    source = f"tasks_by_project WHERE {within} AND" if equal.get("project") else "tasks_by_facets WHERE"
     updated_at, _, number = (cursor or "9999~0").partition("~")
     # SQLite leaves each range of the IN as soon as a row cannot make the page.
     query = f"""SELECT updated_at || '~' || number, state FROM tasks WHERE number IN (
@@ -188,5 +188,5 @@ def newest_first(
 
 def _groups(equal: Mapping[str, object]) -> tuple[str, dict[str, object]]:
     wanted = sum(_BITS[facet] for facet in equal.items() if facet[0] != "project")
-    clauses = f"FROM task_counts WHERE facets & :wanted = :wanted {'AND project = :project' * ('project' in equal)}"
-    return clauses, {"wanted": wanted, "project": equal.get("project")}
+    within, parameters = matching({"project": equal.get("project")})
+    return f"FROM task_counts WHERE facets & :wanted = :wanted AND {within}", parameters | {"wanted": wanted}

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
-from verdictd.daemon.journal.rows import to_time
+from verdictd.daemon.journal.rows import Projects, matching, to_time
 from verdictd.protocol.events import Record, UsageRecorded
 from verdictd.protocol.task import Task
 
@@ -62,18 +62,17 @@ def _uncounted(db: sqlite3.Connection, session: str) -> _Figures:
 
 
 def of_task(db: sqlite3.Connection, task_id: str) -> dict[str, Any] | None:
-    return _summary(db, {"task_id = ?": task_id})
+    return _summary(db, *matching({"task_id": task_id}))
 
 
-def totals(db: sqlite3.Connection, project: str | None = None, since: datetime | None = None) -> dict[str, Any] | None:
+def totals(db: sqlite3.Connection, project: Projects, since: datetime) -> dict[str, Any] | None:
     """It grows with the journal, so it belongs in `journal.scan`."""
-    conditions = {"project = ?": project, "at >= ?": since and to_time(since)}
-    return _summary(db, {condition: value for condition, value in conditions.items() if value})
+    wanted, parameters = matching({"project": project})
+    return _summary(db, f"{wanted} AND at >= :since", parameters | {"since": to_time(since)})
 
 
-def _summary(db: sqlite3.Connection, conditions: dict[str, object]) -> dict[str, Any] | None:
-    query = f"{_SUMMARY} WHERE {' AND '.join(conditions) or 'true'}"
-    *tokens, cost, records, executor, acceptance = db.execute(query, list(conditions.values())).fetchall()[0]
+def _summary(db: sqlite3.Connection, condition: str, parameters: dict[str, object]) -> dict[str, Any] | None:
+    [(*tokens, cost, records, executor, acceptance)] = db.execute(f"{_SUMMARY} WHERE {condition}", parameters)
     if not records:
         return None
     return {

@@ -74,11 +74,13 @@ def _answer_with_adr(call: Call, outcome: Outcome) -> dict[str, Any]:
     return artifacts.newest_first(call.app.journal.db, {"id": event.artifact_id}, 1)[0]
 
 
-@writes(answer=_answer_with_adr, shown_to=PERSON_ONLY)
+@writes(answer=_answer_with_adr, shown_to=PERSON_ONLY, keeps_to_scope=True)
 async def confirm_adr(call: Call, request: ConfirmAdr) -> Outcome:
     """Put a proposed ADR in force. That ends its earlier version and the ADRs that it supersedes."""
     require_person(call.caller.actor, "confirm an ADR")
-    found = artifacts.newest_first(call.app.journal.db, {"id": request.id, "kind": "adr"}, 1)
+    found = artifacts.newest_first(
+        call.app.journal.db, {"id": request.id, "kind": "adr", "project": call.scope(None)}, 1
+    )
     if not found:
         raise Refused("not_found", f"There is no ADR {request.id}. list_artifacts with the kind adr shows the ids.")
     [adr] = found

@@ -81,11 +81,11 @@ def _check_adr(call: Call, request: RecordArtifact, project: str) -> None:
             )
 
 
-@reads()
+@reads(keeps_to_scope=True)
 async def get_artifact(call: Call, request: GetArtifact) -> dict[str, Any]:
     """One artifact with its body."""
     db = call.app.journal.db
-    for found in artifacts.newest_first(db, {"id": request.id}, 1):
+    for found in artifacts.newest_first(db, {"id": request.id, "project": call.scope(None)}, 1):
         event = artifacts.recorded(db, request.id)
         if event.kind == "adr":
             found |= {"paths": event.paths, "supersedes": event.supersedes}
@@ -93,9 +93,9 @@ async def get_artifact(call: Call, request: GetArtifact) -> dict[str, Any]:
     raise Refused("not_found", f"There is no artifact {request.id}. list_artifacts shows the ids.")
 
 
-@reads()
+@reads(keeps_to_scope=True)
 async def list_artifacts(call: Call, request: ListArtifacts) -> dict[str, Any]:
     """List artifacts without their bodies, newest first."""
-    equal = request.filters("project", "kind", "task_id")
+    equal = request.filters("kind", "task_id") | {"project": call.scope(request.project)}
     rows = artifacts.newest_first(call.app.journal.db, equal, request.size + 1, request.numeric_cursor)
     return page(((row["id"], row) for row in rows), request.size)

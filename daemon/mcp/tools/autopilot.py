@@ -70,11 +70,15 @@ async def dispatch_task(call: Call, request: DispatchTask) -> Outcome:
     return await call.ask(request.task_id, request)
 
 
-@reads(shown_to=UNLISTED)
+@reads(shown_to=UNLISTED, keeps_to_scope=True)
 async def dispatch_status(call: Call, request: DispatchStatus) -> dict[str, Any]:
     """For each project where autopilot is on or an executor is running: what runs, and what today has cost."""
     app = call.app
     busy = {run.task.project for run in dispatcher_of(app).runs.values()}
-    names = [app.registry.project(request.project).name] if request.project else sorted(app.registry.projects)
+    names = (
+        [app.registry.project(request.project).name]
+        if request.project
+        else sorted(call.scope(None) or app.registry.projects)
+    )
     shown = (name for name in names if name in busy or app.registry.policy(name).policy.dispatch.executor)
     return {"items": leading((_status(app, name) for name in shown), BODY_BYTES_MAX), "next_cursor": None}

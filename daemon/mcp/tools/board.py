@@ -21,4 +21,6 @@ async def open_board(call: Call, request: OpenBoard) -> dict[str, Any]:
     url = await ports.board_url()
     # A fragment is never sent in a request, so a link preview or a prefetch cannot use the code up.
     link = f"{url}/#enter={ports.sessions.invite(call.caller)}"
-    return {"link": link, "expires_in_s": CODE_LIFE_S}
+    # Agents can read a file, so the link in one must not be enough.
+    guarded = call.app.registry.hash_digest and f"{url}/#unlock={ports.sessions.invite(call.caller, asks=True)}"
+    return {"link": link, "link_for_a_file": guarded or link, "expires_in_s": CODE_LIFE_S}

@@ -22,7 +22,7 @@ async def draft_task(call: Call, request: cmd.DraftTask) -> Outcome:
     task_id = new_task_id(project.name, request.slug, request.task_id, app.ledger.clock.now().astimezone().date())
     require_artifact(call, project.name)
     if request.base is not None:
-        await resolve_revision(project, call.caller.cwd, request.base)
+        await resolve_revision(call.project_to_read(project.name), call.caller.cwd, request.base)
     slugs, title = {request.slug, slug_of(task_id)}, request.title.casefold().split()
     namesakes = tuple(
         task.id
@@ -57,7 +57,7 @@ async def amend_task(call: Call, request: cmd.AmendTask) -> Outcome:
     is_same_text = request.task_text is not None and request.task_text == call.app.journal.task_text(task.id)
     if request.base is None or task.is_closed:
         return await call.ask(task.id, cmd.Amend(request, is_same_text=is_same_text))
-    project = call.app.registry.project(task.project)
+    project = call.project_to_read(task.project)
     base = await resolve_revision(project, task.workdir or call.caller.cwd, request.base)
     pin = task.pin and await repin_on(call.app.home, project, task, task.pin, base)
     return await call.ask(task.id, cmd.Amend(request, base, pin, is_same_text))

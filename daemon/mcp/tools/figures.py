@@ -7,6 +7,7 @@ from typing import Annotated, Any
 from msgspec import Meta
 
 from verdictd.daemon.journal.projections import outcomes, tasks, usage
+from verdictd.daemon.journal.rows import Projects
 from verdictd.daemon.mcp.replies import leading
 from verdictd.daemon.mcp.tool import UNLISTED, Call, reads
 from verdictd.protocol.commands import Request
@@ -24,10 +25,10 @@ class TaskStats(CountTasks, frozen=True):
     days: Annotated[int, Meta(ge=1, le=36_500)] = 30
 
 
-@reads(shown_to=UNLISTED)
+@reads(shown_to=UNLISTED, keeps_to_scope=True)
 async def count_tasks(call: Call, request: CountTasks) -> dict[str, Any]:
     """How many tasks there are. Of the ACCEPTED ones, `unreviewed` were done by the person or imported."""
-    scope = {"project": call.app.registry.project(request.project).name} if request.project else {}
+    scope = {"project": _projects(call, request)}
 
     def count(**facets: object) -> int:
         return tasks.count(call.app.journal.db, scope | facets)
@@ -41,7 +42,7 @@ async def count_tasks(call: Call, request: CountTasks) -> dict[str, Any]:
     }
 
 
-@reads(shown_to=UNLISTED)
+@reads(shown_to=UNLISTED, keeps_to_scope=True)
 async def task_stats(call: Call, request: TaskStats) -> dict[str, Any]:
     """The tasks that closed in the last `days` days (UTC), in all, by executor and by day."""
     project, since = _period(call, request)
@@ -61,7 +62,7 @@ async def task_stats(call: Call, request: TaskStats) -> dict[str, Any]:
     return await call.app.journal.scan(read)
 
 
-@reads(shown_to=UNLISTED)
+@reads(shown_to=UNLISTED, keeps_to_scope=True)
 async def usage_stats(call: Call, request: TaskStats) -> dict[str, Any]:
     """The tokens and cost logged in the last `days` days (UTC), or null. It reads each record of those days."""
     project, since = _period(call, request)
@@ -69,9 +70,12 @@ async def usage_stats(call: Call, request: TaskStats) -> dict[str, Any]:
     return {"usage": await call.app.journal.scan(lambda db: usage.totals(db, project, start))}
 
 
-def _period(call: Call, request: TaskStats) -> tuple[str | None, date]:
-    project = call.app.registry.project(request.project).name if request.project else None
-    return project, call.app.ledger.clock.now().date() - timedelta(days=request.days - 1)
+def _projects(call: Call, request: CountTasks) -> Projects:
+    return call.scope(request.project and call.app.registry.project(request.project).name)
+
+
+def _period(call: Call, request: TaskStats) -> tuple[Projects, date]:
+    return _projects(call, request), call.app.ledger.clock.now().date() - timedelta(days=request.days - 1)
 
 
 def _with_rates(sums: dict[str, Any]) -> dict[str, Any]:

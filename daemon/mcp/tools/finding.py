@@ -7,6 +7,7 @@ from msgspec import Meta
 from verdictd.daemon.callers import own_project
 from verdictd.daemon.journal.projections import tasks
 from verdictd.daemon.mcp.tool import UNLISTED, Call, reads
+from verdictd.daemon.mcp.tools.reading import events_of
 from verdictd.protocol.commands import Request
 from verdictd.protocol.refusals import Refused, no_such_task
 from verdictd.protocol.task import Task
@@ -31,30 +32,33 @@ class LogStart(Request, frozen=True):
     project: str | None = None
 
 
-@reads(shown_to=UNLISTED)
+@reads(shown_to=UNLISTED, keeps_to_scope=True)
 async def whereabouts(call: Call, request: Whereabouts) -> dict[str, Any]:
     """Who the caller is, and the project that it names, else the one whose work tree it is in, else null."""
     registry, actor = call.app.registry, call.caller.actor
-    project = registry.project(request.project).name if request.project else own_project(registry, call.caller.cwd)
-    return {"project": project, "caller_kind": actor.kind, "caller_name": actor.name}
+    project = registry.project(request.project).name if request.project else own_project(registry, call.caller)
+    caller = {"caller_kind": actor.kind, "caller_name": actor.name}
+    return {"project": project, **caller, "has_passphrase": registry.hash_digest is not None}
 
 
-@reads(shown_to=UNLISTED)
+@reads(shown_to=UNLISTED, keeps_to_scope=True)
 async def find_task(call: Call, request: FindTask) -> dict[str, Any]:
     """The id of the task that `name` stands for: an id, an id without its project, a slug, or project/slug.
     Of several with one slug, it is the only one that is still open or waits for the person."""
     journal, name = call.app.journal, request.name
-    if task := journal.task(name) or journal.task(f"{request.project}/{name}"):
-        return {"task_id": task.id}
+    for task in map(journal.task, (name, f"{request.project}/{name}")):
+        if task and call.caller.reaches(task.project):
+            return {"task_id": task.id}
     project, _, slug = name.partition("/") if "/" in name else (request.project, "", name)
-    found = tasks.with_slug(journal.db, slug, project, _NAMESAKES_READ_MAX)
+    found = tasks.with_slug(journal.db, slug, call.scope(project), _NAMESAKES_READ_MAX)
+    found = [task for task in found if call.caller.reaches(task.project)]
     live = [task for task in found if not task.is_closed or task.needs_user]
     if len(candidates := live or found) == 1:
         return {"task_id": candidates[0].id}
     if candidates:
         raise Refused("invalid_argument", f"{slug!r} stands for several tasks. Name one:{_listed(candidates)}")
     # Another project's task is only ever suggested, so that a slip cannot act on it.
-    if elsewhere := tasks.with_slug(journal.db, slug, None, _NAMESAKES_SHOWN_MAX):
+    if elsewhere := tasks.with_slug(journal.db, slug, call.scope(None), _NAMESAKES_SHOWN_MAX):
         raise Refused("not_found", f"There is no task {slug!r} in this project. Elsewhere:{_listed(elsewhere)}")
     raise no_such_task(name[:_NAME_CHARS_SHOWN_MAX])
 
@@ -63,10 +67,10 @@ def _listed(found: list[Task]) -> str:
     return "".join(f"\n  {task.id} ({task.status})" for task in found[:_NAMESAKES_SHOWN_MAX])
 
 
-@reads(shown_to=UNLISTED)
+@reads(shown_to=UNLISTED, keeps_to_scope=True)
 async def log_start(call: Call, request: LogStart) -> dict[str, Any]:
     """The cursor from which list_events gives the last `count` events."""
-    column, value = ("task_id", request.task_id) if request.task_id else ("project", request.project)
-    query = f"SELECT seq FROM events {f'WHERE {column} = :value' if value else ''} ORDER BY seq DESC LIMIT :count, 1"
-    rows = call.app.journal.db.execute(query, {"value": value, "count": request.count}).fetchall()
+    wanted, parameters = events_of(call, request.task_id, request.project)
+    query = f"SELECT seq FROM events WHERE {wanted} ORDER BY seq DESC LIMIT :count, 1"
+    rows = call.app.journal.db.execute(query, parameters | {"count": request.count}).fetchall()
     return {"cursor": str(rows[0][0] if rows else 0)}

@@ -36,7 +36,7 @@ def _answer_with_lease(call: Call, outcome: Outcome) -> dict[str, Any]:
 
 
 async def _take(call: Call, task: Task, options: cmd.LeaseOptions, executor: str, *, only_eligible: bool) -> Outcome:
-    project = call.app.registry.project(task.project)
+    project = call.project_to_read(task.project)
     is_retake = has_held(task, call.caller.actor)
     workdir, base_commit = await starting_point(project, task, options.workdir, call.caller.cwd, is_retake=is_retake)
     is_named = options.workdir is not None or (is_retake and task.is_workdir_named)
@@ -65,20 +65,18 @@ async def delegate(call: Call, request: cmd.Delegate) -> Outcome:
     return await _take(call, call.task(request.task_id), request, request.executor, only_eligible=False)
 
 
-@writes(answer=_answer_with_lease)
+@writes(answer=_answer_with_lease, keeps_to_scope=True)
 async def claim_task(call: Call, request: cmd.ClaimTask) -> Outcome:
     """Take the best ready `ai_eligible` task, by default in your folder's project, or the one named.
     Next: get_task with `full` for its criteria."""
     app, executor = call.app, request.executor or call.caller.actor.name
     if request.task_id is not None:
         return await _take(call, call.task(request.task_id), request, executor, only_eligible=True)
-    project = (
-        app.registry.project(request.project).name if request.project else own_project(app.registry, call.caller.cwd)
-    )
+    project = app.registry.project(request.project).name if request.project else own_project(app.registry, call.caller)
     lost: set[str] = set()
     while True:
         passed_over = app.being_claimed | lost
-        offered = tasks.on_offer(app.journal.db, project, app.ledger.clock.now(), len(passed_over) + 1)
+        offered = tasks.on_offer(app.journal.db, call.scope(project), app.ledger.clock.now(), len(passed_over) + 1)
         task = next((task for task in offered if task.id not in passed_over), None)
         if task is None:
             raise Refused("not_found", "No `ai_eligible` task is ready. Draft one with draft_task, or ask the person.")
@@ -86,7 +84,9 @@ async def claim_task(call: Call, request: cmd.ClaimTask) -> Outcome:
         try:
             return await _take(call, task, request, executor, only_eligible=True)
         except Refused as refusal:
-            if refusal.code not in _LOST_THE_RACE:
+            # Any agent can register a project and offer a task in it, which must not keep the others from theirs.
+            is_out_of_reach = refusal.code == "forbidden" and project is None
+            if refusal.code not in _LOST_THE_RACE and not is_out_of_reach:
                 raise
             lost.add(task.id)
         finally:

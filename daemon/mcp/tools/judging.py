@@ -8,13 +8,15 @@ from verdictd.protocol.events import ReportSubmitted
 
 @writes(shown_to=JUDGES)
 async def accept(call: Call, request: cmd.Accept) -> Outcome:
-    """Accept reported work that you did not do, with the evidence that you saw."""
+    """Accept reported work that you did not do, with the evidence that you saw. Pass the `round` and
+    `criteria_version` that you read."""
     return await call.ask(request.task_id, request)
 
 
 @writes(shown_to=JUDGES)
 async def request_rework(call: Call, request: cmd.RequestRework) -> Outcome:
-    """Return reported work to its author. It counts toward the limit on returns."""
+    """Return reported work to its author. It counts toward the limit on returns. Pass the `round` and
+    `criteria_version` that you read."""
     return await call.ask(request.task_id, request)
 
 

@@ -10,6 +10,7 @@ from verdictd.actors.ledger import Outcome
 from verdictd.daemon.callers import in_main_work_tree
 from verdictd.daemon.mcp.replies import BODY_BYTES_MAX, Paged, leading, page
 from verdictd.daemon.mcp.tool import Call, reads, writes
+from verdictd.protocol.alerts import unconfirmed
 from verdictd.protocol.commands import Request
 from verdictd.protocol.events import ProjectRegistered
 from verdictd.protocol.refusals import Refused
@@ -29,10 +30,12 @@ class ResolveProject(Request, frozen=True):
 
 
 def _answer_with_project(call: Call, outcome: Outcome) -> Project:
-    record = outcome.records[0]
-    event = record.event
+    event = outcome.records[0].event
     assert isinstance(event, ProjectRegistered)
-    return Project(event.name, event.root_path, event.cloud_workspace_id, record.at)
+    project = call.app.registry.project(event.name)
+    if not project.is_confirmed:
+        call.notices.append(unconfirmed(project))
+    return project
 
 
 @writes(answer=_answer_with_project)
@@ -43,7 +46,12 @@ async def register_project(call: Call, request: RegisterProject) -> Outcome:
         raise Refused("invalid_argument", "`root_path` must be an absolute path.")
     if not os.path.isdir(root):
         call.notices.append(f"There is no folder at {root}, so reports in this project cannot be checked yet.")
-    wanted = ProjectRegistered(name=request.name, root_path=root, cloud_workspace_id=request.cloud_workspace_id)
+    wanted = ProjectRegistered(
+        name=request.name,
+        root_path=root,
+        cloud_workspace_id=request.cloud_workspace_id,
+        is_from_there=call.caller.works_in(root),
+    )
     async with call.app.ledger.registry_turn() as registry:
         event = registry.register(wanted, call.caller.actor, force=request.force)
         is_settled = request.force or request.name in registry.projects
@@ -53,19 +61,20 @@ async def register_project(call: Call, request: RegisterProject) -> Outcome:
         return await call.app.ledger.record(event, call.origin, project=request.name)
 
 
-@reads()
+@reads(keeps_to_scope=True)
 async def resolve_project(call: Call, request: ResolveProject) -> dict[str, Any]:
     """Find the registered projects that match a path or a name."""
     path = request.path and _absolute(call, request.path)
     registry = call.app.registry
     by_path = registry.matching(path, None) or (_in_other_work_trees(registry, path) if path else [])
-    return {"matches": leading(dict.fromkeys(by_path + registry.matching(None, request.name)), BODY_BYTES_MAX)}
+    found = dict.fromkeys(by_path + registry.matching(None, request.name))
+    return {"matches": leading((each for each in found if call.caller.reaches(each.name)), BODY_BYTES_MAX)}
 
 
-@reads()
+@reads(keeps_to_scope=True)
 async def list_projects(call: Call, request: Paged) -> dict[str, Any]:
     """List the projects by name."""
-    projects = sorted(call.app.registry.projects.items())
+    projects = sorted(each for each in call.app.registry.projects.items() if call.caller.reaches(each[0]))
     return page(((name, project) for name, project in projects if name > (request.cursor or "")), request.size)
 
 

@@ -6,7 +6,7 @@ import anyio
 from msgspec import Meta
 
 from verdictd.daemon.journal.projections import artifacts, links, tasks, usage
-from verdictd.daemon.journal.rows import select_records
+from verdictd.daemon.journal.rows import matching, select_records
 from verdictd.daemon.mcp.replies import BODY_BYTES_MAX, Offset, Paged, RowId, clip, excerpts, leading, page, wire_size
 from verdictd.daemon.mcp.tool import Call, reads
 from verdictd.daemon.mcp.views import clipped_payload, event_head, task_with_shipment
@@ -19,7 +19,7 @@ from verdictd.protocol.task import AcceptState, Status, Task
 
 _SIDE_LIST_BYTES_MAX = 2000
 _TEXTS_SHARE = 0.6
-_TASK_FILTERS = ("status", "project", "open", "ready", "needs_user", "ai_eligible", "accept_state", "created_by_kind")
+_TASK_FILTERS = ("status", "open", "ready", "needs_user", "ai_eligible", "accept_state", "created_by_kind")
 
 
 class GetTask(AboutTask, frozen=True):
@@ -53,9 +53,9 @@ async def get_task(call: Call, request: GetTask) -> dict[str, Any]:
     if request.full and request.offset:
         # The rest came with the first page, and a long text has many.
         return {"task": {"task_id": task.id} | _texts(call, task, request.offset, BODY_BYTES_MAX - wire_size(task.id))}
-    own_artifacts = artifacts.newest_first(db, {"task_id": task.id}, PAGE_ITEMS_MAX)
+    own_artifacts = artifacts.newest_first(db, {"task_id": task.id, "project": call.scope(None)}, PAGE_ITEMS_MAX)
     answer: dict[str, Any] = {
-        "task": task_with_shipment(db, task) | _closing_comment(call, task),
+        "task": task_with_shipment(db, task, call.scope(None)) | _closing_comment(call, task),
         "links": _links(call, task, request.links_offset),
         "artifacts": _side_list(own_artifacts, "id", "kind", "title", "at")[::-1],
     }
@@ -67,7 +67,8 @@ async def get_task(call: Call, request: GetTask) -> dict[str, Any]:
         answer["usage"] = spent
     if request.full:
         _add_texts(call, task, answer)
-    records = list(select_records(db, "WHERE task_id = ? ORDER BY seq DESC LIMIT ?", [task.id, PAGE_ITEMS_MAX + 1]))
+    wanted, parameters = events_of(call, task.id, None)
+    records = list(select_records(db, f"WHERE {wanted} ORDER BY seq DESC LIMIT {PAGE_ITEMS_MAX + 1}", parameters))
     views = (_event(record, 900) if request.full else event_head(record) for record in records[:PAGE_ITEMS_MAX])
     answer["events"] = leading(views, BODY_BYTES_MAX - wire_size(answer))[::-1]
     if len(answer["events"]) < len(records):
@@ -128,22 +129,27 @@ def _event(record: Record, payload_bytes_max: int, offset: int = 0) -> dict[str,
     return event_head(record) | {"payload": clipped_payload(record, payload_bytes_max, offset)}
 
 
-@reads()
+@reads(keeps_to_scope=True)
 async def list_tasks(call: Call, request: ListTasks) -> dict[str, Any]:
     """List tasks, most recently updated first."""
     if request.cursor and not request.cursor.partition("~")[2].isdigit():
         raise Refused("invalid_argument", "`cursor` must be the `next_cursor` of an earlier page.")
-    equal = request.filters(*_TASK_FILTERS)
-    rows = tasks.newest_first(call.app.journal.db, equal, request.cursor, request.size + 1)
-    return page(((cursor, task_with_shipment(call.app.journal.db, task)) for cursor, task in rows), request.size)
+    db, equal = call.app.journal.db, request.filters(*_TASK_FILTERS) | {"project": call.scope(request.project)}
+    rows = tasks.newest_first(db, equal, request.cursor, request.size + 1)
+    return page(((cursor, task_with_shipment(db, task, call.scope(None))) for cursor, task in rows), request.size)
 
 
-@reads()
+def events_of(call: Call, task_id: str | None, project: str | None) -> tuple[str, dict[str, object]]:
+    """The condition for the events of a task, else of a project, that the caller may see."""
+    return matching({"task_id": task_id, "project": call.scope(None if task_id else project)})
+
+
+@reads(keeps_to_scope=True)
 async def list_events(call: Call, request: ListEvents) -> dict[str, Any]:
     """The journal in order. `cursor` is the last `seq` that you have seen."""
-    equal = request.filters("task_id") or request.filters("project")
-    clauses = f"WHERE {''.join(f'{column} = ? AND ' for column in equal)}seq > ? ORDER BY seq LIMIT ?"
-    parameters = [*equal.values(), request.numeric_cursor or 0, request.size + 1]
+    wanted, parameters = events_of(call, request.task_id, request.project)
+    clauses = f"WHERE {wanted} AND seq > :after ORDER BY seq LIMIT :limit"
+    parameters |= {"after": request.numeric_cursor or 0, "limit": request.size + 1}
     payload_bytes_max = BODY_BYTES_MAX - 6000 if request.size == 1 else 6000
 
     def read() -> dict[str, Any]:

@@ -78,7 +78,7 @@ async def set_recurring_task(call: Call, request: SetRecurringTask) -> Outcome:
         return await ledger.record(rule, call.origin, project=project)
 
 
-@reads(shown_to=PERSON_ONLY)
+@reads(shown_to=PERSON_ONLY, keeps_to_scope=True)
 async def list_recurring_tasks(call: Call, request: ListRecurringTasks) -> dict[str, Any]:
     """List the recurring tasks. `next_at` is null while the last instance is open or waits for you."""
     require_person(call.caller.actor, "list the recurring tasks")
@@ -86,17 +86,18 @@ async def list_recurring_tasks(call: Call, request: ListRecurringTasks) -> dict[
         (recurring_id, _view(call, recurring))
         for recurring_id, recurring in sorted(call.app.registry.recurring.items())
         if recurring_id > (request.cursor or "") and request.project in (None, recurring.rule.project)
+        if call.caller.reaches(recurring.rule.project)
     )
     return page(rows, request.size)
 
 
-@writes(answer=_answer_with_rule, shown_to=PERSON_ONLY)
+@writes(answer=_answer_with_rule, shown_to=PERSON_ONLY, keeps_to_scope=True)
 async def stop_recurring_task(call: Call, request: StopRecurringTask) -> Outcome:
     """Draft no more instances. One that is open stays open."""
     require_person(call.caller.actor, "stop a recurring task")
     async with call.app.ledger.registry_turn() as registry:
         recurring = registry.recurring.get(request.recurring_id)
-        if recurring is None:
+        if recurring is None or not call.caller.reaches(recurring.rule.project):
             raise Refused("not_found", "No recurring task has that id. list_recurring_tasks shows the ids.")
         stopped = RecurringTaskStopped(request.recurring_id)
         return await call.app.ledger.record(stopped, call.origin, project=recurring.rule.project)

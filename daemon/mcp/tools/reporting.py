@@ -66,7 +66,7 @@ async def submit_report(call: Call, request: cmd.SubmitReport) -> Outcome:
 
 async def _pin(call: Call, task: Task, request: cmd.SubmitReport) -> Pin | None:
     app = call.app
-    work = await find_work(app.registry.project(task.project), task, request.workdir, call.caller.cwd)
+    work = await find_work(call.project_to_read(task.project), task, request.workdir, call.caller.cwd)
     if work is None:
         return None
     if not (request.commit or request.paths or request.dispute):

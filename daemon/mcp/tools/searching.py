@@ -29,13 +29,13 @@ class SearchPrecedents(Request, frozen=True):
     full: bool = False
 
 
-@reads()
+@reads(keeps_to_scope=True)
 async def search_precedents(call: Call, request: SearchPrecedents) -> dict[str, Any]:
     """Search earlier tasks, reports, findings, artifacts and incidents by words, in English or Russian."""
     registry = call.app.registry
     project = registry.project(request.project).name if request.project else None
-    own = own_project(registry, call.caller.cwd)
-    scope = Scope(project, request.status, request.since, request.until, own)
+    own = own_project(registry, call.caller)
+    scope = Scope(call.scope(project), request.status, request.since, request.until, own)
     limit = min(request.limit, _HITS_MAX)
     found = await call.app.index.search(
         lambda db: find(db, _terms(request.query, call.notices), scope, limit, full=request.full)

@@ -34,7 +34,7 @@ async def try_policy(call: Call, request: TryPolicy) -> dict[str, Any]:
     """Run a policy's setup and checks on HEAD, and probe its reviewers. The policy is not saved."""
     require_person(call.caller.actor, "try a policy")
     app, policy = call.app, parse_policy(request.policy)
-    project, review = app.registry.project(request.project), policy.review
+    project, review = call.project_to_read(request.project), policy.review
     reviewers = await to_thread.run_sync(lambda: [probe_reviewer(app.config, name) for name in review.reviewers])
     gate = await try_on_head(app, project, policy) if review.setup or review.checks else None
     return {"gate": gate, "reviewers": reviewers, "is_sandboxed": app.config.sandbox != "off"}

@@ -21,6 +21,7 @@ from verdictd.protocol.rules.decision import require_text
 class CreateToken(Request, frozen=True):
     label: Annotated[str, Meta(description="the name that history shows; it need not be unique")]
     role: Literal["agent", "reviewer", "user"] = "agent"
+    projects: Annotated[tuple[str, ...], Meta(max_length=100, description="it reaches only these; default all")] = ()
 
 
 class RevokeToken(Request, frozen=True):
@@ -32,6 +33,7 @@ def _view(token: Token) -> dict[str, Any]:
         "token_id": token.actor.id,
         "label": token.actor.name,
         "role": token.actor.kind,
+        "projects": token.projects,
         "created_at": token.created_at,
         "revoked_at": token.revoked_at,
     }
@@ -54,6 +56,7 @@ async def create_token(call: Call, request: CreateToken) -> Outcome:
             token_digest=digest(TOKEN_PREFIX + call.secret),
             role=request.role,
             label=require_text("label", request.label).strip(),
+            projects=tuple(dict.fromkeys(registry.project(name).name for name in request.projects)),
         )
         return await call.app.ledger.record(created, call.origin, project=None)
 

@@ -79,6 +79,10 @@ async def _figures(call: Call, request: LogUsage) -> tuple[Usage, str | None]:
             "invalid_argument",
             "Pass exactly one of: token counts (with `cost_usd` if known), `usage_file`, `session`.",
         )
+    if any(sources[1:]) and call.caller.projects is not None:
+        raise Refused(
+            "forbidden", "A token that is limited to projects names no file of this machine. Pass the numbers."
+        )
     if request.session:
         reading = await to_thread.run_sync(read_session, request.session.client, request.session.id)
     elif request.usage_file:

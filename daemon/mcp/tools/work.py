@@ -58,7 +58,7 @@ def _files(changes: dict[str, str]) -> dict[str, Any]:
 async def work_tree_drift(call: Call, request: WorkTreeDrift) -> dict[str, Any]:
     """What changed in the caller's work tree since the project's last verified work. `task_id` is null if there is
     none. A tree that equals somewhat earlier verified work is compared with that."""
-    app, project = call.app, call.app.registry.project(request.project)
+    app, project = call.app, call.project_to_read(request.project)
     verified = {"project": project.name, "accept_state": "accepted"}
     recent = [task for _, task in tasks.newest_first(app.journal.db, verified, None, _ACCEPTED_COMPARED_MAX)]
     pinned = [(task, task.pin) for task in recent if task.pin]

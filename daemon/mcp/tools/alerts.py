@@ -1,0 +1,20 @@
+"""The entries of the inbox that belong to no task."""
+
+from typing import Any
+
+from verdictd.daemon.mcp.replies import BODY_BYTES_MAX, leading
+from verdictd.daemon.mcp.tool import UNLISTED, Call, reads
+from verdictd.protocol.alerts import alerts
+from verdictd.protocol.commands import Request
+
+
+class ListAlerts(Request, frozen=True):
+    project: str | None = None
+
+
+@reads(shown_to=UNLISTED, keeps_to_scope=True)
+async def list_alerts(call: Call, request: ListAlerts) -> dict[str, Any]:
+    """What the person should know of, from the last days."""
+    found = alerts(call.app.registry, call.app.ledger.clock.now(), request.project)
+    shown = (each for each in found if call.caller.reaches(each.project))
+    return {"items": leading(shown, BODY_BYTES_MAX), "next_cursor": None}
