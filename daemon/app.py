@@ -16,6 +16,7 @@ from verdictd.daemon.logs import Logs
 from verdictd.daemon.review.jobs import review_job
 from verdictd.daemon.review.runner import LocalRunner
 from verdictd.daemon.search.index import Index
+from verdictd.daemon.secrets.known import KnownKeys
 
 
 class App:
@@ -32,6 +33,7 @@ class App:
         self.feed.listen(logs.follow)
         self.index = Index(home, journal)
         self.doorkeeper = Doorkeeper(home, self.registry)
+        self.known_keys = KnownKeys(self.registry, lambda: self.config)
         self.supervisor = Supervisor(self.ledger, group)
         self.runner = LocalRunner(home, lambda: self.config)
         self.reviews = Reviews(

@@ -13,6 +13,8 @@ from verdictd.daemon.textfiles import read_document, read_text
 from verdictd.protocol.policy import Table
 
 _Seconds = Annotated[float, Meta(gt=0, le=86_400)]
+_Amount = Annotated[int, Meta(ge=1, le=2**31)]
+_Port = Annotated[int, Meta(ge=1, le=65_535)]
 _Command = tuple[Annotated[str, Meta(pattern=r"\A[^\x00]*\Z")], ...]
 _Sandbox = Literal["auto", "off"]
 _AgentKind = Literal["claude", "codex", "gemini", "opencode"]
@@ -27,6 +29,14 @@ class ReviewConfig(Table, frozen=True):
     check_timeout_s: _Seconds = 900
     retry_delay_s: Annotated[float, Meta(ge=0, le=86_400)] = 30
     setup_env: tuple[str, ...] = ()
+
+
+class CapsConfig(Table, frozen=True):
+    """For each sandboxed command. What is not set follows the size of the machine."""
+
+    memory_mib: _Amount | None = None
+    processes: _Amount = 4096
+    disk_mib: _Amount | None = None
 
 
 class DispatchConfig(Table, frozen=True):
@@ -65,6 +75,8 @@ class HttpConfig(Table, frozen=True):
 
 class Config(Table, frozen=True):
     sandbox: _Sandbox = "auto"
+    host_ports: Annotated[tuple[_Port, ...], Meta(max_length=100)] = ()
+    caps: CapsConfig = CapsConfig()
     review: ReviewConfig = ReviewConfig()
     dispatch: DispatchConfig = DispatchConfig()
     agents: dict[str, AgentConfig] = msgspec.field(default_factory=dict)

@@ -19,6 +19,7 @@ from verdictd.daemon.mcp.socket_path import listening
 from verdictd.daemon.ownership import own
 from verdictd.daemon.reload import Duties
 from verdictd.daemon.review.confinement.leftovers import clear_leftovers
+from verdictd.daemon.review.repository.git import end_git_with_this_process
 from verdictd.daemon.service.supervision import feed_watchdog, notify
 from verdictd.protocol.limits import CONNECTIONS_MAX
 
@@ -41,6 +42,7 @@ def serve(home: Home) -> None:
 async def _serve(home: Home, config: Config, logs: Logs) -> None:
     with anyio.open_signal_receiver(*_SIGNALS) as signals, listening(home) as listener:
         clear_leftovers(home)
+        end_git_with_this_process()
         with open_journal(home.journal) as journal:
             async with anyio.create_task_group() as group:
                 app = App(home, config, journal, logs, group)

@@ -62,6 +62,8 @@ class CheckRun(Struct, frozen=True, kw_only=True, omit_defaults=True):
     remark: str = ""
     failures: tuple[str, ...] = ()
     """The ids of the first tests that failed, as `known_failures` takes them."""
+    is_over_cap: bool = False
+    """It was ended for the cap that `remark` names."""
 
     @property
     def is_green(self) -> bool:

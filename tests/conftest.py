@@ -3,6 +3,7 @@ import itertools
 import pytest
 from hypothesis import settings
 
+from tests.autopilot.pilot import GATEKEEPER_PORT
 from tests.support.daemon import TestDaemon
 from tests.support.project import Project
 
@@ -15,13 +16,13 @@ _numbers = itertools.count()
 @pytest.fixture(scope="session")
 def daemon():
     """One real daemon, shared by the tests that neither stop nor reconfigure it."""
-    with TestDaemon() as running:
+    with TestDaemon(top=f"host_ports = [{GATEKEEPER_PORT}]") as running:
         yield running
 
 
 @pytest.fixture
 def own_daemon():
-    with TestDaemon() as running:
+    with TestDaemon(top=f"host_ports = [{GATEKEEPER_PORT}]") as running:
         yield running
 
 

@@ -12,7 +12,7 @@ from verdictd.daemon.autopilot.branch import Branch
 from verdictd.daemon.autopilot.brief import write_brief
 from verdictd.daemon.autopilot.executors import Executor, choose_executor, run_executor
 from verdictd.daemon.autopilot.workspace import Workspace, base_of, folder_of
-from verdictd.daemon.review.confinement.environment import Secrets
+from verdictd.daemon.disk import NoRoom
 from verdictd.daemon.review.confinement.leftovers import remove_tree
 from verdictd.daemon.review.confinement.untrusted import UnsafePath
 from verdictd.daemon.review.jobs import review_job
@@ -21,7 +21,7 @@ from verdictd.daemon.review.repository.pinning import pin_work
 from verdictd.daemon.review.run import Run
 from verdictd.protocol.autopilot import ExecutorRun
 from verdictd.protocol.commands import SubmitReport
-from verdictd.protocol.comparison import quote
+from verdictd.protocol.comparison import listed, quote
 from verdictd.protocol.refusals import Refused
 from verdictd.protocol.review import Pin
 from verdictd.protocol.task import Task
@@ -62,6 +62,12 @@ class LocalAssignment:
         return self._start.base
 
     async def execute(self, task: Task, seconds_max: float) -> ExecutorRun:
+        try:
+            return await self._execute(task, seconds_max)
+        except NoRoom as lack:
+            return ExecutorRun("outage", f"It could not go on, as {lack}.")
+
+    async def _execute(self, task: Task, seconds_max: float) -> ExecutorRun:
         app = self._app
         job = review_job(app.journal, app.registry, task, self._start)
         unlanded = task.dispatch.follows_up and app.journal.task(task.dispatch.follows_up)
@@ -69,31 +75,34 @@ class LocalAssignment:
         async with app.runner.open_run(job) as run:
             workspace = Workspace(run)
             if failed := await workspace.make(earlier_commit):
-                problem = f"The setup fails on {self.base[:12]}. {quote(failed)}"
+                problem = " ".join(
+                    filter(None, [f"The setup fails on {self.base[:12]}.", run.port_advice(), quote(failed)])
+                )
                 if task.base:  # That is this task's trouble alone.
                     return ExecutorRun("crashed", problem)
                 raise CannotDispatch(problem)
             brief = await write_brief(app, job, earlier_commit)
             await to_thread.run_sync(workspace.hand_over)
-            result, secrets = await run_executor(self._executor, run, workspace, brief, seconds_max)
+            result = await run_executor(self._executor, run, workspace, brief, seconds_max)
             if result.ending != "answered":
                 return result
             try:
                 work = await to_thread.run_sync(workspace.take_back)
                 pin = await pin_work(app.home, task, work, SubmitReport(task.id, report=result.text))
-                await to_thread.run_sync(_refuse_secrets, run, pin, secrets)
+                await to_thread.run_sync(_refuse_secrets, run, pin)
             except (Refused, UnsafePath, GitError, OSError) as error:
                 await to_thread.run_sync(remove_tree, workspace.folder)
-                return replace(result, ending="crashed", text=printable(f"Its work could not be pinned. {error}"))
+                return replace(
+                    result,
+                    ending="crashed",
+                    text=run.secrets.hide_text(printable(f"Its work could not be pinned. {error}")),
+                )
         # The review brings the files of `copy` from there, and must get none from the executor.
         return replace(result, pin=replace(pin, workdir=str(self._branch.repository.top)))
 
 
-def _refuse_secrets(run: Run, pin: Pin, secrets: Secrets) -> None:
-    if secrets.bytes_max:
-        run.store.write_diff(pin.base, pin.commit, patch := run.folder / "work.diff")
-        with patch.open("rb") as lines:
-            if any(line.startswith(b"+") and secrets.pattern.search(line) for line in lines):
-                raise Refused(
-                    "policy", "It holds a key or a token from the environment, which must not be reviewed or land."
-                )
+def _refuse_secrets(run: Run, pin: Pin) -> None:
+    if sources := run.secrets_in(pin):
+        raise Refused(
+            "policy", f"It holds a key or a private file, which must not land. That is from: {listed(sources)}."
+        )

@@ -1,4 +1,4 @@
-"""Running an executor in its workspace: confined, with the network, and with nothing of the person's but its login."""
+"""Running an executor in its workspace: confined, with the internet, and with an access token as its only secret."""
 
 import os
 import shutil
@@ -10,15 +10,17 @@ from pathlib import Path
 from anyio import to_thread
 
 from verdictd.actors.ports import CannotDispatch
-from verdictd.daemon.autopilot.logins import Logins
 from verdictd.daemon.autopilot.progress import Progress
 from verdictd.daemon.autopilot.workspace import Workspace
 from verdictd.daemon.config import AgentConfig, Config
+from verdictd.daemon.disk import NoRoom
 from verdictd.daemon.home import SetupError
 from verdictd.daemon.review.agents import AGENT_CLIS, pick_auto
 from verdictd.daemon.review.agents.base import AgentCli, Failure, Launch, Start
+from verdictd.daemon.review.agents.logins import LentLogin, keys_in, lend_login
 from verdictd.daemon.review.agents.transcript import read_transcript, run_into
-from verdictd.daemon.review.confinement.environment import Secrets
+from verdictd.daemon.review.confinement.caps import OverCap
+from verdictd.daemon.review.confinement.environment import certificates
 from verdictd.daemon.review.confinement.leftovers import remove_tree
 from verdictd.daemon.review.confinement.process import TEMPORARY_FAILURE, Child, Tail, clean_environment, run_child
 from verdictd.daemon.review.run import Run
@@ -58,52 +60,60 @@ def choose_executor(config: Config, name: str) -> Executor:
 
 async def run_executor(
     executor: Executor, run: Run, workspace: Workspace, brief: str, seconds_max: float
-) -> tuple[ExecutorRun, Secrets]:
-    """The run, with no secret in its text, and the secrets that its work must not hold either."""
+) -> ExecutorRun:
+    """Its keys are added to the run's secrets, none of which is in the text."""
     # Beside the executor's own folder, where it can have left no link.
     folder = Path(tempfile.mkdtemp(dir=workspace.folder, prefix="run-"))
     own_home, errors, began = folder / "home", Tail(_ERRORS_KEPT_BYTES), time.monotonic()
     own_home.mkdir()
     run.log.write(f"\n$ {executor.name}  # executor\n".encode())
+    progress, cli, agent, advice = Progress(run.log, run.secrets), executor.cli, executor.agent, ""
+
+    def confined(launch: Launch) -> Child:
+        nonlocal advice
+        advice = run.port_advice(launch.env.values())
+        run.secrets.add(keys_in(launch.env.items(), executor.name))
+        child = workspace.checkout.child(
+            launch.argv,
+            {**launch.env, **workspace.checkout.environment(network=True)},
+            network=True,
+            readable=[workspace.objects, *_installation(executor), *certificates(launch.env)],
+            writable=[own_home],
+        )
+        return replace(child, stdin=brief.encode(), timeout_s=seconds_max)
+
     try:
-        launch = await to_thread.run_sync(_launch, executor, own_home, seconds_max)
-        with Logins(executor.cli, own_home) as logins:
-            secrets = Secrets(run.config.review.setup_env, logins.secrets(launch.env))
-            progress = Progress(run.log, secrets)
-            child = workspace.checkout.child(
-                launch.argv,
-                {**launch.env, **workspace.checkout.environment(network=True)},
-                network=True,
-                readable=[workspace.objects, *_installation(executor)],
-                writable=[own_home, *logins.files],
-            )
-            child = replace(child, stdin=brief.encode(), timeout_s=seconds_max)
-            if executor.cli:
-                exit_code, result = await _run_cli(executor, executor.cli, child, folder / "printed", errors, progress)
-            else:
-                exit_code, result = await _run_command(child, errors, progress)
+        if cli is None:
+            launch = Launch([executor.program, *agent.command[1:]], clean_environment(agent.env))
+            exit_code, result = await _run_command(confined(launch), errors, progress)
+        else:
+            env = await to_thread.run_sync(cli.environment, agent.env)
+            start = Start(executor.program, agent.model, env, own_home, timeout_s=seconds_max)
+            async with lend_login(cli, start, run.secrets) as login:
+                child = confined(await to_thread.run_sync(cli.as_executor, start))
+                exit_code = await run_into(folder / "printed", child, errors, progress.show_steps)
+            result = await to_thread.run_sync(_read, executor, cli, folder / "printed", exit_code, errors.text, login)
+    except OverCap as passed:
+        return ExecutorRun("crashed", f"It was {passed}.", time.monotonic() - began)
+    except NoRoom:
+        raise
     except (SetupError, OSError) as error:
         raise CannotDispatch(f"The executor {executor.name!r} cannot start. {error}") from None
     finally:
+        progress.close()
         remove_tree(folder)
-    progress.close()
-    seconds, text = (
-        time.monotonic() - began,
-        secrets.hide(result.text.encode(errors="replace")).decode(errors="replace"),
+    # An executor may rightly name a setting in its report, but what it printed in a crash is plain output.
+    is_report, seconds = result.ending == "answered", time.monotonic() - began
+    text = (
+        run.secrets.keys.hide_text(result.text)
+        if is_report
+        else run.secrets.hide_text(f"{result.text} {advice}".strip())
     )
     if exit_code is None and result.ending not in ("answered", "outage"):
         # A hair over the limit, so that rounding leaves no sliver of the budget for another run.
         seconds, text = max(seconds, seconds_max * 1.001), f"It was ended after {seconds_max / 60:.3g} minutes."
-        return ExecutorRun("timed_out", text, seconds, result.usage), secrets
-    return ExecutorRun(result.ending, text, seconds, result.usage), secrets
-
-
-def _launch(executor: Executor, own_home: Path, seconds_max: float) -> Launch:
-    agent = executor.agent
-    if executor.cli is None:
-        return Launch([executor.program, *agent.command[1:]], clean_environment(agent.env))
-    env = executor.cli.environment(agent.env)
-    return executor.cli.as_executor(Start(executor.program, agent.model, env, own_home, timeout_s=seconds_max))
+        return ExecutorRun("timed_out", text, seconds, result.usage)
+    return ExecutorRun(result.ending, text, seconds, result.usage)
 
 
 def _installation(executor: Executor) -> list[Path]:
@@ -129,13 +139,11 @@ async def _run_command(child: Child, errors: Tail, progress: Progress) -> tuple[
     return exit_code, ExecutorRun("outage" if exit_code == TEMPORARY_FAILURE else "crashed", problem)
 
 
-async def _run_cli(
-    executor: Executor, cli: AgentCli, child: Child, printed: Path, errors: Tail, progress: Progress
-) -> tuple[int | None, ExecutorRun]:
-    exit_code = await run_into(printed, child, errors, progress.show_steps)
-    answer, usage = await to_thread.run_sync(
-        read_transcript, cli, printed, exit_code, errors.text, executor.agent.model
-    )
+def _read(
+    executor: Executor, cli: AgentCli, printed: Path, exit_code: int | None, errors: str, login: LentLogin
+) -> ExecutorRun:
+    answer, usage = read_transcript(cli, printed, exit_code, errors, executor.agent.model)
     if isinstance(answer, Failure):
-        return exit_code, ExecutorRun(_ENDINGS[answer.kind], f"{executor.name}: {cli.explain(answer)}", usage=usage)
-    return exit_code, ExecutorRun("answered", answer[: TEXT_BYTES_MAX // 4], usage=usage)
+        failure = answer if exit_code is None else login.weigh(answer)
+        return ExecutorRun(_ENDINGS[failure.kind], f"{executor.name}: {cli.explain(failure)}", usage=usage)
+    return ExecutorRun("answered", answer[: TEXT_BYTES_MAX // 4], usage=usage)

@@ -3,7 +3,7 @@
 import re
 from typing import BinaryIO
 
-from verdictd.daemon.review.confinement.environment import HidingStream, Secrets
+from verdictd.daemon.secrets.hiding import HidingStream, Secrets
 
 _SHOWN_BYTES_MAX = 1024 * 1024
 # All four CLIs print their tool calls as JSON with these keys. A step that is split between two reads is not shown.
@@ -13,6 +13,7 @@ _STEP = re.compile(rb'"(?:command|file_path|filePath)": ?"((?:[^"\\]|\\.){1,200}
 class Progress:
     def __init__(self, log: BinaryIO, secrets: Secrets) -> None:
         self._log = HidingStream(secrets, log.write)
+        self._printed = HidingStream(secrets, self._show_steps)
         self._room = _SHOWN_BYTES_MAX
         self._last_step = b""
 
@@ -22,10 +23,15 @@ class Progress:
             self._log.write(text)
 
     def show_steps(self, printed: bytes) -> None:
-        for step in _STEP.findall(printed):
+        self._printed.write(printed)
+
+    def _show_steps(self, lines: bytes) -> None:
+        """A step is cut short, so its secrets are hidden before that."""
+        for step in _STEP.findall(lines):
             if step != self._last_step:
                 self._last_step = step
                 self.show(step + b"\n")
 
     def close(self) -> None:
+        self._printed.close()
         self._log.close()

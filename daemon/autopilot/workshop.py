@@ -12,6 +12,7 @@ from verdictd.daemon.autopilot.branch import Branch
 from verdictd.daemon.autopilot.landing import land
 from verdictd.daemon.autopilot.workspace import folder_of
 from verdictd.daemon.review.confinement.leftovers import remove_tree
+from verdictd.daemon.review.confinement.network import network_problem
 from verdictd.daemon.review.jobs import review_job
 from verdictd.daemon.review.repository.git import GitError, printable
 from verdictd.protocol.autopilot import LandingResult
@@ -35,6 +36,8 @@ class LocalWorkshop:
 
     async def assign(self, task: Task) -> LocalAssignment:
         if problem := await self._app.runner.sandbox_problem(self._app.config):
+            raise CannotDispatch(problem)
+        if self._app.config.sandbox != "off" and (problem := network_problem()):
             raise CannotDispatch(problem)
         try:
             return await to_thread.run_sync(LocalAssignment.of, self._app, task)

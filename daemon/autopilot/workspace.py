@@ -13,13 +13,14 @@ from anyio import to_thread
 
 from verdictd.daemon.home import Home
 from verdictd.daemon.review.checkout import Checkout
-from verdictd.daemon.review.confinement.environment import Secrets
 from verdictd.daemon.review.confinement.leftovers import remove_tree
 from verdictd.daemon.review.confinement.untrusted import find, is_direct, refuse_links
 from verdictd.daemon.review.repository import lfs, submodules
 from verdictd.daemon.review.repository.git import NO_USER_CONFIG, Git
 from verdictd.daemon.review.repository.worktree import WorkTree
 from verdictd.daemon.review.run import Run
+from verdictd.daemon.secrets.hiding import Secrets
+from verdictd.daemon.secrets.sources import setup_secrets
 from verdictd.protocol.identity import digest
 from verdictd.protocol.review import CheckRun
 
@@ -98,9 +99,9 @@ class Workspace:
         git.fields(
             "checkout-index", "--force", "-z", "--stdin", stdin=[path for path in edited if path not in pointers]
         )
-        secrets = Secrets(self._run.config.review.setup_env)
+        secrets = Secrets(setup_secrets(self._run.config.review.setup_env))
         for path in (path for glob in _SETTINGS for path in find(self.checkout.private_home, glob)):
-            if secrets.bytes_max and is_direct(path) and path.is_file() and secrets.pattern.search(path.read_bytes()):
+            if secrets and is_direct(path) and path.is_file() and secrets.places_in(path.read_bytes()):
                 path.unlink()
         made = git.fields("ls-files", "-z", "--others", "--exclude-standard", "--directory", "--no-empty-directory")
         patterns = ("/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", path).replace("\n", "?") for path in made)

@@ -18,8 +18,11 @@ from verdictd.daemon.doctor.reviewer_probes import PATH_ADVICE, probe_reviewer, 
 from verdictd.daemon.home import Home
 from verdictd.daemon.notices.channels import DESKTOP_NOTIFIER, channels_of
 from verdictd.daemon.notices.courier import saved_progress
+from verdictd.daemon.review.confinement.network import network_problem, port_advice
+from verdictd.daemon.review.confinement.process import clean_environment
 from verdictd.daemon.review.confinement.sandbox import sandbox_problem
 from verdictd.daemon.review.repository.git import Git, GitError
+from verdictd.daemon.secrets.registries import registry_settings, registry_variables
 
 _GIT_VERSION_MIN = (2, 38)  # for `merge-tree --write-tree`; `core.fsync` came in 2.36
 _FREE_BYTES_MIN = 1 << 30
@@ -42,6 +45,7 @@ async def probe_all(app: App, callers_programs: Sequence[str], *, for_person: bo
             _disk(home),
             _git(),
             _sandbox(config),
+            *_network(config),
             *_path(callers_programs),
             *(probe_reviewer(config, name) for name in dict.fromkeys([*reviewers, *config.agents])),
             *unset_variables(config),
@@ -118,6 +122,16 @@ def _sandbox(config: Config) -> Finding:
     if problem := sandbox_problem():
         return Finding("sandbox", "problem", "No check can run.", problem)
     return Finding("sandbox", "ok", "it starts")
+
+
+def _network(config: Config) -> Iterator[Finding]:
+    if config.sandbox == "off":
+        return
+    if problem := network_problem():
+        yield Finding("network", "problem", "No setup and no executor can run.", problem)
+    settings = clean_environment(("ANTHROPIC_BASE_URL",)) | registry_variables() | registry_settings()
+    if advice := port_advice(settings.values(), config.host_ports):
+        yield Finding("network", "note", "Setup and executors do not reach this machine's loopback.", advice)
 
 
 def _path(callers_programs: Sequence[str]) -> Iterator[Finding]:

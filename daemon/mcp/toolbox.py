@@ -5,6 +5,7 @@ from functools import cache
 from typing import Any
 
 import structlog
+from msgspec.structs import replace
 
 from verdictd.daemon.app import App
 from verdictd.daemon.callers import Caller, own_project
@@ -17,6 +18,10 @@ from verdictd.protocol.identity import Origin
 from verdictd.protocol.limits import NAME_CHARS_MAX
 from verdictd.protocol.refusals import Refused
 
+_PROSE = (
+    *("title", "task_text", "report", "dispute", "reason", "note", "evidence", "comment"),
+    *("body", "description", "lesson", "summary"),
+)
 log = structlog.get_logger()
 
 
@@ -88,10 +93,29 @@ async def _run(call: Call, tool: Tool, request: Request) -> Any:
             found = await tool.run(call, request)
             app.doorkeeper.require_unrevoked(call.caller)  # A read can wait for most of a minute.
             return found
+        request = await _without_keys(call, request)
         outcome = await app.ledger.once(call.origin.key, lambda: tool.run(call, request))
     except sqlite3.DatabaseError as error:
         raise app.journal.guard.refusal_for(error) from None
     return tool.answer(call, outcome)
+
+
+async def _without_keys(call: Call, request: Request) -> Request:
+    """An author pastes what a test printed, and the journal would keep it for ever."""
+    texts = {name: text for name in _prose_fields(type(request)) if (text := getattr(request, name))}
+    if not texts:
+        return request
+    project = getattr(request, "project", None) or (getattr(request, "task_id", None) or "").partition("/")[0]
+    keys = await call.app.known_keys.of(project or own_project(call.app.registry, call.caller))
+    hidden = {name: clean for name, text in texts.items() if (clean := keys.hide_text(text)) != text}
+    if hidden:
+        call.notices.append(f"A secret of the person's was replaced by [hidden] in: {', '.join(hidden)}.")
+    return replace(request, **hidden) if hidden else request
+
+
+@cache
+def _prose_fields(request_type: type[Request]) -> list[str]:
+    return [name for name in request_type.__struct_fields__ if name in _PROSE]
 
 
 def log_refusal(app: App, name: str, arguments: dict[str, Any], refusal: Refused) -> None:

@@ -88,7 +88,7 @@ class Courier:
         (argv, stdin), home, output = self._channel(notice), self._app.home, Tail(300)
         env = clean_environment((*_DESKTOP_VARIABLES, *self._config.env))
         try:
-            child = Child(argv, home.root, env, home.runs / "notices", _DELIVERY_S_MAX, stdin)
+            child = Child(argv, home.root, env, _DELIVERY_S_MAX, stdin)
             exit_code = await run_child(child, output.write)
         except OSError as error:
             return f"{argv[0]} cannot start: {error.strerror}."

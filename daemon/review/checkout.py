@@ -1,34 +1,34 @@
 """A fresh checkout of one commit, and running commands in it, confined."""
 
+import dataclasses
 import os
 import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
 from anyio import to_thread
 from msgspec.structs import replace
 
-from verdictd.daemon.review.confinement.environment import (
-    HidingStream,
-    Secrets,
-    registry_settings,
-    registry_variables,
-)
+from verdictd.daemon.review.confinement.caps import Caps, OverCap
 from verdictd.daemon.review.confinement.process import Child, Tail, clean_environment, run_child
-from verdictd.daemon.review.confinement.sandbox import STABLE_HOME, Confinement, confine, toolchain_managers
+from verdictd.daemon.review.confinement.sandbox import STABLE_HOME, Confinement, toolchain_managers
 from verdictd.daemon.review.confinement.services import with_services
 from verdictd.daemon.review.confinement.untrusted import UnsafePath, copy_new, find, refuse_links, stamp
 from verdictd.daemon.review.junit import Unreadable, read_results
 from verdictd.daemon.review.repository.git import printable
 from verdictd.daemon.review.run import Run
+from verdictd.daemon.secrets.hiding import HidingStream, Secrets
+from verdictd.daemon.secrets.registries import registry_variables
 from verdictd.protocol.observation import Observation, observed, printed_count
 from verdictd.protocol.review import CheckRun
 
 _Source = Literal["setup", "project", "task"]
 _OUTPUT_KEPT_CHARS = 4000
 _OUTPUT_COUNTED_BYTES = 1024 * 1024
+_KILLED = 137
 _LOGGED_BYTES_MAX = 1024 * 1024
 _LOG_BYTES_MAX = 8 * 1024 * 1024
 
@@ -36,7 +36,6 @@ _LOG_BYTES_MAX = 8 * 1024 * 1024
 class Checkout:
     def __init__(self, run: Run, name: str) -> None:
         self._run = run
-        self._secrets = Secrets(run.config.review.setup_env)
         self.folder = run.folder / name
         """One mount in the sandbox, so that package managers can make hard links from HOME into the checkout."""
         self.top = self.folder / "checkout"
@@ -56,7 +55,7 @@ class Checkout:
         refuse_links(self.project_folder)
         for folder in (self.private_home, self.folder / "tmp", self._slash_tmp, self.project_folder):
             folder.mkdir(parents=True, exist_ok=True)
-        for name, text in registry_settings().items():
+        for name, text in run.registry_settings.items():
             (self.private_home / name).parent.mkdir(parents=True, exist_ok=True)
             (self.private_home / name).write_text(text, encoding="utf-8")
 
@@ -66,8 +65,9 @@ class Checkout:
         steps: list[CheckRun] = []
         for command in self._run.job.policy.review.setup:
             step, _ = await self._timed(command, "setup", {})
-            if not step.is_green:
-                step = replace((await self._timed(command, "setup", {}))[0], remark="on the second try")
+            if not (step.is_green or step.is_over_cap):
+                step, _ = await self._timed(command, "setup", {})
+                step = replace(step, remark=step.remark or "on the second try")
             steps.append(step)
             if not step.is_green:
                 break
@@ -79,6 +79,8 @@ class Checkout:
         run, output = await self._timed(command, source, {"VERDICTD_JUNIT": str(report)})
 
         def observe() -> Observation:
+            if run.is_over_cap:
+                return Observation(run)  # What it wrote until then must not excuse it.
             # A file that was there before the check is committed or stale, and says nothing about this run.
             written = {path: each[0] for path, each in self._reports(report).items() if before.get(path) != each}
             try:
@@ -110,17 +112,25 @@ class Checkout:
                 reports[path] = f"{folder}::" if folder and "*" in os.path.dirname(glob) else ""
         return {path: (prefix, stamp(path)) for path, prefix in reports.items()}
 
+    @cached_property
+    def _keys(self) -> Secrets:
+        return self._run.secrets.keys
+
     def _clean(self, text: str) -> str:
-        """Without secrets, and without the paths that differ from one checkout to the next."""
+        """Without keys, and without the paths that differ from one checkout to the next."""
         text = text.replace(f"{self.project_folder}/", "").replace(str(self.project_folder), ".")
-        return self._secrets.hide(printable(text).encode()).decode(errors="replace")
+        return self._keys.hide_text(printable(text))
 
     async def _timed(self, command: str, source: _Source, env: Mapping[str, str]) -> tuple[CheckRun, str]:
         tail, started = Tail(_OUTPUT_COUNTED_BYTES), time.monotonic()
-        exit_code = await self._execute(command, tail.write, env, is_setup=source == "setup")
+        try:
+            exit_code, cap = await self._execute(command, tail.write, env, is_setup=source == "setup"), ""
+        except OverCap as passed:
+            exit_code, cap = _KILLED, str(passed)
         seconds, output = round(time.monotonic() - started, 2), self._clean(tail.text)
         kept = output[-_OUTPUT_KEPT_CHARS:]
-        return CheckRun(command=command, source=source, exit_code=exit_code, seconds=seconds, output=kept), output
+        ended = CheckRun(command=command, source=source, exit_code=exit_code, seconds=seconds, output=kept)
+        return replace(ended, remark=cap, is_over_cap=bool(cap)), output
 
     async def _execute(
         self, command: str, on_output: Callable[[bytes], None], env: Mapping[str, str], *, is_setup: bool
@@ -135,18 +145,20 @@ class Checkout:
                 log.write(chunk)
 
         script = command if is_setup else with_services(policy.services, command)
+        network, passed = is_setup or policy.network, self._run.config.review.setup_env if is_setup else ()
+        output = HidingStream(await to_thread.run_sync(lambda: self._run.secrets), take)
         try:
-            network, passed = is_setup or policy.network, self._run.config.review.setup_env if is_setup else ()
-            child = self.child(
-                ["/bin/sh", "-c", script], self.environment(passed, network=network) | dict(env), network=network
-            )
+            env = self.environment(passed, network=network) | dict(env)
+            child = self.child(["/bin/sh", "-c", script], env, network=network, is_check=not is_setup)
+            return await run_child(child, output.write)
         except UnsafePath as error:
             take(os.fsencode(str(error)))
             return 126
-        output = HidingStream(self._secrets, take)
-        exit_code = await run_child(child, output.write)
-        output.close()
-        return exit_code
+        except OverCap as passed_cap:
+            output.write(f"\nverdictd: {passed_cap}\n".encode())
+            raise
+        finally:
+            output.close()
 
     def environment(self, passed: Sequence[str] = (), *, network: bool) -> dict[str, str]:
         config = self._run.config
@@ -157,6 +169,9 @@ class Checkout:
         env |= toolchain_managers() | {"HOME": str(self.private_home), "TMPDIR": str(self.folder / "tmp"), "CI": "true"}
         if config.sandbox != "off" and sys.platform != "darwin":
             env["CARGO_HOME"] = str(STABLE_HOME / ".cargo")  # cargo rebuilds a dependency whose source has moved.
+        elif config.sandbox != "off":
+            # macOS's sandbox does not take Java's IPv6 form of 127.0.0.1 for the loopback.
+            env["JAVA_TOOL_OPTIONS"] = "-Djava.net.preferIPv4Stack=true"
         env |= self._run.job.policy.review.env
         if imports := [str(self.top / folder) for folder in self._run.shared_imports]:
             env["PYTHONPATH"] = os.pathsep.join(filter(None, [env.get("PYTHONPATH"), *imports]))
@@ -168,27 +183,27 @@ class Checkout:
         env: Mapping[str, str],
         *,
         network: bool,
+        is_check: bool = False,
         readable: Sequence[Path] | None = None,
         writable: Sequence[Path] = (),
     ) -> Child:
         """A program, confined to this checkout. `readable` takes the place of the store's objects."""
         run = self._run
         refuse_links(self.project_folder)
-        is_confined = run.config.sandbox != "off"
-        if is_confined:
-            home = run.home
-            confinement = Confinement(
-                cwd=self.project_folder,
-                writable=[self.folder, *writable],
-                readable=[*(readable or [run.store.path / "objects"]), *run.certificates],
-                hidden=[home.root, home.socket, home.journal, *run.own_trees],
-                home=self.private_home,
-                temp=self._slash_tmp,
-                network=network,
-                programs=run.programs,
-            )
-            argv = confine(argv, confinement)
-        timeout_s = run.config.review.check_timeout_s
-        # Only bubblewrap ends every descendant with the command.
-        ends_descendants = is_confined and sys.platform != "darwin"
-        return Child(argv, self.project_folder, env, run.folder, timeout_s, is_confined=ends_descendants)
+        child = Child(argv, self.project_folder, env, run.config.review.check_timeout_s)
+        if run.config.sandbox == "off":
+            return child
+        confinement = Confinement(
+            cwd=self.project_folder,
+            writable=[self.folder, *writable],
+            readable=[*(readable or [run.store.path / "objects"]), *run.certificates],
+            hidden=[run.home.root, run.home.socket, run.home.journal, *run.own_trees],
+            home=self.private_home,
+            temp=self._slash_tmp,
+            caps=Caps.of(run.config.caps, self.folder),
+            network=network,
+            host_ports=run.config.host_ports,
+            is_check=is_check,
+            programs=run.programs,
+        )
+        return dataclasses.replace(child, confinement=confinement)

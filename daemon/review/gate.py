@@ -24,7 +24,8 @@ async def run_gate(run: Run, work: Checkout, on_stage: Callable[[Stage], None]) 
     steps = await trials.set_up_work()
     if steps and not (failed := steps[-1]).is_green:
         if failed.exit_code in CANNOT_START or not await trials.base_can_be_set_up():
-            return Gate(runs=tuple(steps), cannot_run=f"The setup does not work here. {quote(failed)}")
+            problem = " ".join(filter(None, ["The setup does not work here.", run.port_advice(), quote(failed)]))
+            return Gate(runs=tuple(steps), cannot_run=problem)
         return Gate(runs=tuple(steps), returns=(f"The setup works on the base, but {quote(failed)}",))
     on_stage("checks")
     gate = await _Examination(run, work, trials, steps).result()
@@ -118,6 +119,8 @@ class _Examination:
                 self._flags += tampering(lines, set(changes.source))
         if rewritten := self._trials.rewritten_tests():
             self._flags.append(f"Test files were changed while the setup or the checks ran: {listed(rewritten)}.")
+        if sources := self._run.secrets_in(pin):
+            self._flags.append(f"The work holds the person's secrets, shown as [hidden], from: {listed(sources)}.")
         if changes.instructions:
             self._flags.append(f"The work changes instructions or settings for agents: {listed(changes.instructions)}.")
         self._flags += replacement_flags(self._run.job.adrs)

@@ -1,7 +1,9 @@
 """What the parts of one review, or of one executor's run, share."""
 
+import mmap
 import os
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -9,15 +11,16 @@ from typing import BinaryIO
 
 from verdictd.daemon.config import Config
 from verdictd.daemon.home import Home
-from verdictd.daemon.review.confinement.environment import (
-    certificates,
-    registry_variables,
-    shared_imports,
-)
+from verdictd.daemon.review.confinement.environment import certificates, shared_imports
+from verdictd.daemon.review.confinement.network import port_advice
 from verdictd.daemon.review.confinement.process import clean_environment
 from verdictd.daemon.review.confinement.untrusted import find
 from verdictd.daemon.review.repository.store import Store
-from verdictd.protocol.review import ReviewJob
+from verdictd.daemon.secrets.hiding import Secrets
+from verdictd.daemon.secrets.registries import registry_settings, registry_variables
+from verdictd.daemon.secrets.sources import copied_secrets, copied_texts, machine_secrets
+from verdictd.daemon.secrets.values import is_ordinary
+from verdictd.protocol.review import Pin, ReviewJob
 
 _BIN_FOLDER = re.compile(r"""(?<![^\s"'=;&|(])(/[^\s"':;&|]*/bin)[/:]""")
 
@@ -51,7 +54,16 @@ class Run:
 
     @cached_property
     def certificates(self) -> list[Path]:
-        return certificates(clean_environment() | registry_variables())
+        return certificates(clean_environment() | registry_variables(), self.registry_settings.values())
+
+    @cached_property
+    def registry_settings(self) -> dict[str, str]:
+        return registry_settings()
+
+    def port_advice(self, settings: Iterable[str] = ()) -> str:
+        """For a run that has failed, perhaps for want of a local proxy, registry or model."""
+        known = [*settings, *(clean_environment() | registry_variables() | self.registry_settings).values()]
+        return "" if self.config.sandbox == "off" else port_advice(known, self.config.host_ports)
 
     @cached_property
     def shared_imports(self) -> list[Path]:
@@ -65,3 +77,30 @@ class Run:
             glob: {path.relative_to(folder): path for folder in folders for path in find(folder, glob)}
             for glob in self.job.policy.review.copy
         }
+
+    @cached_property
+    def secrets(self) -> Secrets:
+        """All that this run can meet. A password such as `postgres` is none if the repository has that word anyway."""
+        found = Secrets([*machine_secrets(self.config.review.setup_env), *copied_secrets(self._copied_texts)])
+        base = self.job.pin.base
+        return Secrets(
+            each for each in found if not (is_ordinary(each.value.decode()) and self.store.holds(base, each.value))
+        )
+
+    def secrets_in(self, pin: Pin) -> list[str]:
+        """The sources of the keys, and the whole files of `copy`, that this work brings into the repository."""
+        wanted = {each.value: each.source for each in self.secrets.keys}
+        private = {each.source.rpartition(" in ")[2] for each in self.secrets}
+        wanted |= {text.strip().encode(): place for place, text in self._copied_texts if place in private}
+        if not wanted:
+            return []
+        self.store.write_changed_files(pin.base, pin.commit, changed := self.folder / "changed")
+        with changed.open("rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as content:
+            found = [value for value in wanted if content.find(value) >= 0]
+        changed.unlink()
+        is_new = (value for value in found if not all(self.store.holds(pin.base, line) for line in value.splitlines()))
+        return sorted({wanted[value] for value in is_new})
+
+    @cached_property
+    def _copied_texts(self) -> list[tuple[str, str]]:
+        return list(copied_texts({place: path for each in self.ignored_files.values() for place, path in each.items()}))

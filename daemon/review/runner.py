@@ -58,12 +58,17 @@ class LocalRunner:
         async with self.open_run(job) as run:
             with room_in(run.folder):  # Again, since removing the checkout makes room.
                 result = await self._review(run, on_stage)
+            # Nothing that a command, a diff or a reviewer quoted reaches the journal with a key in it.
+            result = run.secrets.keys.hide_in(result)
         return replace(result, policy_version=job.policy_version)
 
     async def run_checks(self, job: ReviewJob, on_stage: Callable[[Stage], None]) -> Gate:
         """The gate alone, with no reviewer."""
         async with self.open_run(job) as run:
-            return (await self._gate(run, on_stage))[0]
+            try:
+                return run.secrets.keys.hide_in((await self._gate(run, on_stage))[0])
+            except NoRoom as lack:
+                return Gate(cannot_run=f"The checks cannot run, as {lack}.")
 
     @asynccontextmanager
     async def open_run(self, job: ReviewJob) -> AsyncIterator[Run]:
@@ -73,7 +78,9 @@ class LocalRunner:
         folder = Path(tempfile.mkdtemp(dir=home.runs, prefix="")).resolve()
         try:
             with home.run_log(job.task_id).open("wb", buffering=0) as run_log:
-                yield Run(job, home, self._config(), folder, run_log)
+                run = Run(job, home, self._config(), folder, run_log)
+                await to_thread.run_sync(lambda: run.secrets)  # It reads files, so it is not left to the event loop.
+                yield run
         finally:
             # Removing a checkout takes as long as making it, and the verdict need not wait for that.
             self._cleaner.submit(_clean_up, home, folder.rename(folder.with_suffix(".done")))
@@ -95,6 +102,8 @@ class LocalRunner:
             gate = await run_gate(run, work, on_stage)
         except GitError as error:
             return Gate(cannot_run=f"The work cannot be checked out. {error}"), None
+        except NoRoom:
+            raise
         except (UnsafePath, OSError) as error:
             return Gate(cannot_run=printable(f"The checks cannot run. {error}")), None
         log.info("gate_finished", checks=len(gate.runs), returns=len(gate.returns), flags=len(gate.flags))

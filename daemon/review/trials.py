@@ -109,7 +109,7 @@ class Trials:
             if (tree, each) not in self._seen:
                 seen = self._seen[tree, each] = await checkout.check(each, "project")
                 self.comparisons[f"{_TREES[tree]}: {seen.run.summary}"] = None
-                if tree == _BASE and seen.run.exit_code is not None and not seen.cannot_start:
+                if tree == _BASE and seen.run.exit_code is not None and not (seen.cannot_start or seen.run.is_over_cap):
                     await to_thread.run_sync(self._results.put, self._up_to(each), seen)
         return self._seen[tree, command]
 

@@ -15,6 +15,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.agents.mock_account import MockAccount
 from tests.agents.mock_model import MockModel
 from tests.support.daemon import AGENT_CLIS, TestDaemon, path_without_agent_clis
 from verdictd.daemon.home import Home
@@ -83,6 +84,18 @@ class Lab:
             (self.home / name).parent.mkdir(parents=True, exist_ok=True)
             (self.home / name).write_text(content if isinstance(content, str) else json.dumps(content))
 
+    def subscribe(self, cli, life_s):
+        """Log that CLI in to a mock account in place of a key, with an access token that lasts this long."""
+        account = self.model.account = MockAccount(self.folder)
+        account.issue(life_s)
+        self.write(dict([account.login_file(cli)]))
+        if cli == "opencode":
+            self.write({".config/opencode/opencode.json": {"model": "openai/gpt-5.5"}})
+        del self.env["ANTHROPIC_API_KEY"]
+        self.env |= {"HTTPS_PROXY": self.model.url, "NO_PROXY": "127.0.0.1"}
+        self.env |= dict.fromkeys(("NODE_EXTRA_CA_CERTS", "CODEX_CA_CERTIFICATE"), str(account.certificate))
+        return account
+
     def _put_on_path(self, cli):
         quiet = ["CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "OPENCODE_DISABLE_MODELS_FETCH=1"]
         node = f"PATH=$PATH:{shlex.quote(os.path.dirname(shutil.which('node')))}"
@@ -118,3 +131,14 @@ class LabDaemon(TestDaemon):
         self.home.root.rename(home.root)
         self.home = home
         self.env = lab.env | {"SCRIPTS": str(self.scripts), "TZ": self.env["TZ"], "VERDICTD_HOME": str(home.root)}
+
+
+class ExecutorsDaemon(LabDaemon):
+    """A sandbox cannot enter another namespace, so here the whole daemon runs in the lab's."""
+
+    def __init__(self, lab):
+        super().__init__(lab, top=f"host_ports = [{lab.model.socket.getsockname()[1]}]")
+        (node := lab.folder / "node").mkdir()
+        (node / "node").symlink_to(shutil.which("node"))
+        self.launcher = lab.enter
+        self.env["PATH"] = os.pathsep.join([str(INSTALLED), str(node), path_without_agent_clis()])

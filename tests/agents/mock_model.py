@@ -66,6 +66,8 @@ class MockModel(ThreadingHTTPServer):
         self.socket = listener
         self.url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         self.requests = []
+        self.account = None
+        """With one, only its current token is let in."""
         self.is_hanging = threading.Event()
         self._closing = threading.Event()
         self._scripts = {}
@@ -94,11 +96,23 @@ class MockModel(ThreadingHTTPServer):
 
 
 class _Handler(BaseHTTPRequestHandler):
+    def do_CONNECT(self):
+        """As a proxy, it leads every host to itself."""
+        self.send_response(200)
+        self.end_headers()
+        with suppress(OSError), self.server.account.tls.wrap_socket(self.connection.dup(), server_side=True) as tunnel:
+            _Handler(tunnel, self.client_address, self.server)
+
     def do_POST(self):
-        raw = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        raw, account = self.rfile.read(int(self.headers.get("Content-Length", 0))), self.server.account
+        if self.path.endswith("/oauth/token"):
+            status, body = account.exchange(raw.decode())
+            return self._send(status, "application/json", json.dumps(body))
         cli = next((name for name, api in APIS.items() if self.path.partition("?")[0].endswith(api.path)), None)
         if cli is None:
             return self._send(404, "application/json", "{}")
+        if account and not account.admits(self.headers["Authorization"]):
+            return self._send(401, "application/json", json.dumps(APIS[cli].error(401)))
         api, request = APIS[cli], Request(cli, {k.lower(): v for k, v in self.headers.items()}, json.loads(raw))
         call_id = f"call_{len(request.results)}"
         match step := self.server.step_for(request):

@@ -19,3 +19,8 @@ def rules(verdict, *findings):
         return Say(f"Done.\n\n**Verdict:** {verdict}\nevidence: I read it\narchitecture: none\nfindings: {listed}")
 
     return answer
+
+
+def shell(cli, command):
+    tool, field = OWN_SHELL[cli]
+    return Use(None, tool, {field: command} | ({"description": "edit"} if cli == "opencode" else {}))

@@ -1,16 +1,11 @@
 """The real agent CLIs as autopilot's executors. Only the model is a mock."""
 
-import json
-import os
-import shutil
-
 import pytest
 
-from tests.agents.lab import INSTALLED, KEY, LabDaemon, each_cli
-from tests.agents.mock_model import Fail, Say, Use
-from tests.agents.steps import OWN_SHELL, READ, rules
+from tests.agents.lab import KEY, ExecutorsDaemon, each_cli
+from tests.agents.mock_model import Fail, Say
+from tests.agents.steps import READ, rules, shell
 from tests.autopilot.pilot import on_branch, settled, turn_on
-from tests.support.daemon import path_without_agent_clis
 from tests.support.project import Project
 
 pytestmark = pytest.mark.agents
@@ -18,19 +13,8 @@ pytestmark = pytest.mark.agents
 
 @pytest.fixture
 def project(lab):
-    """A sandbox cannot enter another namespace, so here the whole daemon runs in the lab's."""
-    daemon, node = LabDaemon(lab), lab.folder / "node"
-    node.mkdir()
-    (node / "node").symlink_to(shutil.which("node"))
-    daemon.launcher = lab.enter
-    daemon.env["PATH"] = os.pathsep.join([str(INSTALLED), str(node), path_without_agent_clis()])
-    with daemon, Project(daemon) as registered:
+    with ExecutorsDaemon(lab) as daemon, Project(daemon) as registered:
         yield registered
-
-
-def shell(cli, command):
-    tool, field = OWN_SHELL[cli]
-    return Use(None, tool, {field: command} | ({"description": "edit"} if cli == "opencode" else {}))
 
 
 def files_in(home):
@@ -75,15 +59,3 @@ def test_a_refused_login_pauses_autopilot(lab, project):
     turn_on(project, executor="codex")
     task = settled(project, project.draft())
     assert (task["needs_user"], "codex login" in task["inbox"]["detail"]) == ("cannot_dispatch", True)
-
-
-@pytest.mark.parametrize(
-    "saving", ['printf %s "$NEW" > "$FILE"', 'printf %s "$NEW" > "$FILE.new"; mv "$FILE.new" "$FILE"']
-)
-def test_a_refreshed_login_reaches_the_person(lab, project, saving):
-    refreshed = json.dumps({"auth_mode": "apikey", "OPENAI_API_KEY": "refreshed"})
-    command = f"NEW='{refreshed}' FILE=$CODEX_HOME/auth.json; {saving}"
-    lab.model.play(shell("codex", command), Say("CANNOT BE DONE: this only saves a login"))
-    turn_on(project, executor="codex")
-    assert settled(project, project.draft())["needs_user"] == "failed"
-    assert (lab.home / ".codex/auth.json").read_text() == refreshed

@@ -3,6 +3,11 @@ import socket
 from tests.support.project import Project
 
 BRANCH = "verdictd/accepted"
+# It never listens, and only keeps the port for each Gatekeeper in turn.
+_reserved = socket.socket()
+_reserved.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)
+_reserved.bind(("127.0.0.1", 0))
+GATEKEEPER_PORT = _reserved.getsockname()[1]
 
 
 def turn_on(project, review=None, **dispatch):
@@ -43,11 +48,11 @@ def endings(project, task_id):
 
 
 class Gatekeeper:
-    """Holds confined scripts until the test lets them go. They reach it over loopback, which executors share."""
+    """Holds confined scripts until the test lets them go. They reach it at a port that config.toml names."""
 
     def __init__(self):
-        self._listener = socket.create_server(("127.0.0.1", 0))
-        self.wait = f"exec 9<>/dev/tcp/127.0.0.1/{self._listener.getsockname()[1]}; read -u 9 || true"
+        self._listener = socket.create_server(("127.0.0.1", GATEKEEPER_PORT), reuse_port=True)
+        self.wait = f"exec 9<>/dev/tcp/127.0.0.1/{GATEKEEPER_PORT}; read -u 9 || true"
 
     def arrival(self):
         """Closing it lets the script go on, and reading from it waits until the script is gone."""

@@ -81,6 +81,6 @@ def test_every_task_ends_landed_or_in_the_inbox(own_daemon):
 
         assert own_daemon.stop() == 0
         assert list(own_daemon.home.workspaces.iterdir()) == []
-        marks = [each.info["environ"] or {} for each in psutil.process_iter(["environ"])]
-        assert not [env for env in marks if env.get("VERDICTD_RUN", "").startswith(str(own_daemon.home.root))]
+        folders = [each.info["cwd"] or "" for each in psutil.process_iter(["cwd"])]
+        assert not [folder for folder in folders if folder.startswith(f"{own_daemon.home.root}/")]
         assert own_daemon.cli("verify").returncode == 0

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 import pytest
 
 from tests.support.daemon import TestDaemon
-from tests.support.project import refused, says
+from tests.support.project import Project, refused, says
 from verdictd.daemon.home import SetupError
 
 
@@ -52,7 +52,7 @@ def test_writes_are_refused_reads_go_on_and_writes_resume(daemon, project):
 
 
 def test_a_check_that_meets_a_full_disk_costs_no_return(daemon, project):
-    project.policy(checks=["grep -q one app.txt || head -c 25000000 /dev/zero > built"])
+    project.policy(checks=["grep -q one app.txt || head -c 12000000 /dev/zero > built"])
     (taken := daemon.home.root / "taken").write_bytes(bytes(18_000_000))
     task_id = project.take()
     project.report(task_id)
@@ -61,6 +61,28 @@ def test_a_check_that_meets_a_full_disk_costs_no_return(daemon, project):
     subprocess.run(["mount", "-o", "remount,size=100m", taken.parent], check=True)
     task = project.wait(task_id)
     assert (task["status"], task["returns"]) == ("ACCEPTED", 0)
+
+
+@pytest.mark.parametrize(
+    ("filling", "size"),
+    [
+        ("cat /dev/zero > big", "40m"),
+        ("while head -c 300000 /dev/zero > $((n += 1)); do :; done", "400m"),
+        ("yes > /tmp/a & yes > ~/b & yes > c & yes > d", "400m"),
+    ],
+)
+def test_a_check_that_fills_the_disk_costs_one_return_and_nobody_else_notices(daemon, project, filling, size):
+    subprocess.run(["mount", "-o", f"remount,size={size}", daemon.home.root], check=True)
+    with Project(daemon, "other") as other:
+        task_id, beside = project.take(checks=[f"{filling}; sleep 1; exit 1"]), other.take(checks=["sleep 1"])
+        other.report(beside)
+        project.report(task_id)
+        while project.task(task_id)["status"] == "REPORTED":
+            project.draft()
+            assert "ReviewMissed" not in project.event_types(task_id)
+        task = project.wait(task_id)
+        assert (task["returns"], "`[caps] disk_mib`" in task["verdict"]["findings"][0]) == (1, True)
+        assert (other.wait(beside)["status"], "ReviewMissed" in other.event_types(beside)) == ("ACCEPTED", False)
 
 
 def test_a_review_under_way_ends_well_once_there_is_room(daemon, project):

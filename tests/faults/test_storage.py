@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.namespaces import run_cases
 from tests.support.project import Project, refused
 from verdictd.daemon.journal.guard import WAL_BYTES_MAX
 
@@ -136,8 +137,4 @@ def test_a_read_only_journal_refuses_writes_until_it_is_writable(own_daemon, sin
 @linux_only
 @pytest.mark.slow
 def test_a_full_disk():
-    """The cases mount a small disk, so they run in a namespace of their own."""
-    cases = Path(__file__).with_name("full_disk_cases.py")
-    command = ["unshare", "--map-root-user", "--mount", sys.executable, "-m", "pytest", "-q", str(cases)]
-    done = subprocess.run(command, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
+    run_cases(Path(__file__).with_name("full_disk_cases.py"), "--mount")

@@ -69,7 +69,7 @@ def test_opencode_is_never_left_to_choose_a_model(home, tmp_path):
         launch("opencode", tmp_path)
 
 
-def test_codex_takes_its_provider_and_links_its_login(home, tmp_path):
+def test_codex_takes_its_provider(home, tmp_path):
     os.environ["MY_KEY"] = "k"
     provider = 'model_providers."my.host" = {name = "Мой \\"хост\\"", env_key = "MY_KEY", query_params = {v = "1"}}'
     settings = f'model_provider = "my.host"\nnotify = ["x"]\n{provider}'
@@ -77,7 +77,6 @@ def test_codex_takes_its_provider_and_links_its_login(home, tmp_path):
     assert launch("codex", tmp_path).env["MY_KEY"] == "k"
     own = tomllib.loads((tmp_path / "own/config.toml").read_text())
     assert (own["model_providers"], "notify" in own) == (tomllib.loads(provider)["model_providers"], False)
-    assert (tmp_path / "own/auth.json").readlink() == tmp_path / ".codex/auth.json"
 
 
 def test_broken_settings_are_named(home, tmp_path):

@@ -1,17 +1,16 @@
+import os
 import signal
-import subprocess
 import sys
 
 import psutil
 import pytest
 import trio._core._thread_cache
 
-from verdictd.daemon.review.confinement.leftovers import RUN_MARK, end_marked
 from verdictd.daemon.review.confinement.process import Child, clean_environment, run_child
 
 
 def child(tmp_path, *argv, **fields):
-    return Child(argv, tmp_path, clean_environment(), tmp_path, **{"timeout_s": 60} | fields)
+    return Child(argv, tmp_path, clean_environment(), **{"timeout_s": 60} | fields)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="bubblewrap")
@@ -33,12 +32,19 @@ async def test_no_descriptor_or_zombie_is_left_however_it_ends(tmp_path):
     assert (me.num_fds() <= before[0], set(me.children()) <= set(before[1])) == (True, True)
 
 
-def test_a_leftover_is_found_in_the_middle_of_an_exec(tmp_path):
-    (script := tmp_path / "again").write_text('[ "$1" ] && echo started; exec sh "$0"')
-    env = clean_environment() | {RUN_MARK: str(tmp_path)}
-    for _ in range(30):
-        with subprocess.Popen(["sh", script, "first"], env=env, stdout=subprocess.PIPE) as leftover:
-            leftover.stdout.readline()
-            end_marked(str(tmp_path))
-            leftover.terminate()
-        assert leftover.returncode == -signal.SIGKILL
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux hands orphans to their reaper")
+async def test_a_leftover_is_ended_though_it_left_its_group_and_its_environment(tmp_path):
+    (script := tmp_path / "again").write_text('[ "$1" ] && echo $$ > "$1"; exec /bin/sh "$0"')
+    os.mkfifo(tmp_path / "started")
+    for _ in range(5):
+        said = []
+        escape = f"(setsid env -i /bin/sh {script} started >/dev/null 2>&1 &); cat started"
+        assert await run_child(child(tmp_path, "sh", "-c", escape), said.append) == 0
+        assert not psutil.pid_exists(int(b"".join(said)))
+
+
+async def test_a_command_gets_its_signals_and_nothing_of_the_reapers(tmp_path):
+    said = []
+    script = "yes | head -1; ls /dev/fd | wc -l; kill -TERM $$"
+    assert await run_child(child(tmp_path, "sh", "-c", script), said.append) == -signal.SIGTERM
+    assert b"".join(said).split() == [b"y", b"4"]

@@ -1,8 +1,6 @@
 """What checks can and cannot reach. Every file, socket and listener here belongs to the test."""
 
-import json
 import os
-import socket
 import subprocess
 import sys
 import tempfile
@@ -12,12 +10,10 @@ import psutil
 import pytest
 
 from tests.support.daemon import TestDaemon, path_without_agent_clis
-from tests.support.gate import inbox_entry, note, outcome, review_change
+from tests.support.gate import PYTHON, connects, inbox_entry, note, outcome, output_of, review_change
+from tests.support.namespaces import run_cases
 from tests.support.project import Project
-from verdictd.daemon.review.confinement.environment import HidingStream, Secrets
-from verdictd.daemon.review.confinement.sandbox import Confinement, seatbelt_profile
 
-PYTHON = f"{sys.executable} -IS"
 TOKEN = "made-up-registry-token"
 NPMRC = "registry=https://me:made-up-password@registry.invalid/\n//registry.invalid/:_authToken=made-up-token\n"
 
@@ -56,19 +52,6 @@ def daemon(home):
         yield running
 
 
-def output_of(project, script, **policy):
-    """What the script prints as a check."""
-    project.policy(**policy)
-    task = project.review(checks=[f"exec 2>&1; {script}\nexit 1"])
-    return task["verdict"]["findings"][0].rpartition("`: exit 1")[2].strip()
-
-
-def connects(address):
-    family = "AF_UNIX" if isinstance(address, str) else "AF_INET"
-    script = f"import socket; print(socket.socket(socket.{family}).connect_ex({json.dumps(address)}) == 0)"
-    return f"{PYTHON} -c '{script.replace('[', '(').replace(']', ')')}'"
-
-
 def test_writes_land_only_in_the_checkout_home_and_temp(project, home):
     outside = [home / "new", home / ".cargo/bin/new", project.repo.path / "new", project.daemon.home.root / "new"]
     script = f"touch {' '.join(map(str, outside))} 2>/dev/null; touch new $HOME/new $TMPDIR/new /tmp/new && echo wrote"
@@ -88,12 +71,9 @@ def test_toolchains_certificates_and_registries_are_in_reach(project):
     assert shown.splitlines() == ["1.2.3", "a certificate", "registry=https://registry.invalid/"]
 
 
-def test_no_socket_outside_can_be_reached_unless_the_policy_allows_the_network(project):
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        script = f"{connects(listener.getsockname())}; {connects(str(project.daemon.home.socket))}"
-        assert output_of(project, script).split() == ["False", "False"]
-        assert output_of(project, script, network=True).split() == ["True", "False"]
-    assert "could reach the network" in note(project, project.review(checks=["true"]))
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a network namespace")
+def test_the_network_guard():
+    run_cases(Path(__file__).with_name("network_cases.py"), "--net", "--mount")
 
 
 def test_a_child_in_its_own_session_ends_with_the_check(project):
@@ -113,8 +93,8 @@ def test_endless_output_is_ended_and_little_of_it_is_kept():
 
 
 def test_a_service_listens_beside_each_check_with_the_policys_variables(project):
-    listen = 's = socket.create_server(("127.0.0.1", int(os.environ["PORT"]))); os.fork() or signal.pause()'
-    service = f"{PYTHON} -c 'import os, signal, socket; {listen}'"
+    listen = 's = socket.create_server(("127.0.0.1", int(os.environ["PORT"]))); os.fork() or s.accept()[0].send(b".")'
+    service = f"{PYTHON} -c 'import os, socket; {listen}'"
     assert output_of(project, connects(("127.0.0.1", 8123)), services=[service], env={"PORT": "8123"}) == "True"
 
 
@@ -201,26 +181,3 @@ def test_without_a_sandbox_nothing_runs(tmp_path):
         task = project.review(checks=[f"touch {tmp_path}/ran"])
         assert (outcome(task), (tmp_path / "ran").exists()) == ("cannot_run", False)
         assert "Install the bubblewrap package" in inbox_entry(project, task)
-
-
-@pytest.mark.parametrize(("network", "hosts"), [(False, "localhost"), (True, "*")])
-def test_the_macos_profile_denies_first_and_quotes_paths(network, hosts):
-    run = Path('/vd/runs/a"b')
-    confinement = Confinement(run, [run], [Path("/vd/objects")], [Path("/vd")], run / "home", run / "tmp", network)
-    first, hidden, readable, writable, outbound, *_ = seatbelt_profile(confinement).splitlines()
-    assert first.endswith("(deny file-write* network*)")
-    assert hidden == f'(deny file-read-data (subpath "{Path.home()}") (subpath "/vd"))'
-    assert '(subpath "/vd/objects")' in readable
-    assert writable == r'(allow file-write* (subpath "/dev") (subpath "/vd/runs/a\"b") (subpath "/vd/runs/a\"b/tmp"))'
-    assert f'(remote ip "{hosts}:*")' in outbound
-
-
-@pytest.mark.parametrize("size", range(1, 12))
-def test_a_secret_is_hidden_wherever_the_stream_is_cut(monkeypatch, size):
-    monkeypatch.setenv("TOKEN", "s3cret")
-    shown, data = [], b"s3 s3crets3cret and s3cret"
-    stream = HidingStream(Secrets(["TOKEN"]), shown.append)
-    for start in range(0, len(data), size):
-        stream.write(data[start : start + size])
-    stream.close()
-    assert b"".join(shown) == b"s3 [hidden][hidden] and [hidden]"

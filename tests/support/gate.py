@@ -1,7 +1,9 @@
 """A small library with real tests, and reading what the gate said about a change to it."""
 
+import shlex
 import sys
 
+PYTHON = f"{sys.executable} -IS"
 PYTEST = f"{sys.executable} -m pytest -q -p no:cacheprovider"
 WITH_JUNIT = f"{PYTEST} --junitxml=$VERDICTD_JUNIT"
 QUICK_START = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
@@ -34,3 +36,21 @@ def review_change(project, files, **fields):
     project.repo.git("reset", "-q", "--hard", "HEAD~")
     project.report(task_id, {}, commit=commit)
     return project.wait(task_id)
+
+
+def output_of(project, script, **policy):
+    """What the script prints as a check."""
+    project.policy(**policy)
+    task = project.review(checks=[f"exec 2>&1; {script}\nexit 1"])
+    return task["verdict"]["findings"][0].rpartition("`: exit 1")[2].strip()
+
+
+def connects(*addresses):
+    """A command that prints True or False for each address."""
+    script = f"""
+from socket import *
+for to in {addresses!r}:
+    line = socket(AF_UNIX if isinstance(to, str) else AF_INET6 if ":" in to[0] else AF_INET)
+    line.settimeout(5)
+    print(line.connect_ex(to) == 0 and (isinstance(to, str) or line.recv(1) == b"."))"""
+    return f"{PYTHON} -c {shlex.quote(f'exec({script!r})')}"

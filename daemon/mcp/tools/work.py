@@ -13,6 +13,7 @@ from verdictd.daemon.mcp.tool import UNLISTED, Call, reads
 from verdictd.daemon.review.repository.git import GitError, printable
 from verdictd.daemon.review.repository.pinning import find_work
 from verdictd.daemon.review.repository.store import Store
+from verdictd.daemon.secrets.hiding import Secret, Secrets
 from verdictd.protocol.commands import AboutTask, Request
 from verdictd.protocol.refusals import Refused
 
@@ -36,17 +37,19 @@ async def task_diff(call: Call, request: TaskDiff) -> dict[str, Any]:
     if (pin := task.pin) is None:
         raise Refused("not_found", f"No work was pinned for {task.id}, so it has no diff.")
     try:
-        diff, files = await to_thread.run_sync(_diff, call.app.home, task.project, pin.base, pin.commit)
+        keys = tuple(await call.app.known_keys.of(task.project))
+        diff, files = await to_thread.run_sync(_diff, call.app.home, task.project, pin.base, pin.commit, keys)
     except GitError as error:
         raise Refused("not_found", f"The work of {task.id} is no longer in the store: {error}") from None
-    answer = {"base": pin.base, "commit": pin.commit, "is_cut": len(diff) > _DIFF_CHARS_MAX} | files
+    answer = {"base": pin.base, "commit": pin.commit} | files
     return answer | excerpts({"diff": diff}, request.offset, BODY_BYTES_MAX - wire_size(answer))
 
 
 @lru_cache(maxsize=2)  # A long diff is read page by page.
-def _diff(home: Home, project: str, base: str, commit: str) -> tuple[str, dict[str, Any]]:
+def _diff(home: Home, project: str, base: str, commit: str, keys: tuple[Secret, ...]) -> tuple[str, dict[str, Any]]:
     store = Store(home, project)
-    return store.diff(base, commit, _DIFF_CHARS_MAX + 1), _files(store.changed_files(base, commit))
+    diff, files = store.diff(base, commit, _DIFF_CHARS_MAX + 1), _files(store.changed_files(base, commit))
+    return Secrets(keys).hide_text(diff), files | {"is_cut": len(diff) > _DIFF_CHARS_MAX}
 
 
 def _files(changes: dict[str, str]) -> dict[str, Any]:

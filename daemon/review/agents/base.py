@@ -15,6 +15,7 @@ from typing import Literal
 from verdictd.daemon.home import SetupError
 from verdictd.daemon.review.confinement.process import clean_environment
 from verdictd.daemon.review.confinement.sandbox import toolchain_managers
+from verdictd.daemon.review.repository.git import NO_USER_CONFIG, Git
 from verdictd.daemon.textfiles import read_text
 from verdictd.daemon.usage.records import Json, table_at
 
@@ -57,7 +58,7 @@ class Start:
     model: str | None
     env: Mapping[str, str]
     own_home: Path
-    """Empty. It stands in for the person's, whose instructions, hooks and servers must not load."""
+    """It stands in for the person's, whose instructions, hooks and servers must not load."""
     timeout_s: float
 
     @property
@@ -85,6 +86,8 @@ class AgentCli(ABC):
     login_variables: tuple[str, ...]
     """Globs for the variables that hold its key or say where its API is."""
     login_advice: str
+    refreshes_ahead_s = 0
+    """Within this time of an access token's end, the CLI refreshes it."""
 
     def program(self) -> str | None:
         return shutil.which(self.name)
@@ -121,12 +124,24 @@ class AgentCli(ABC):
     def as_executor(self, start: Start) -> Launch:
         """With the person's login and model, and its own tools, which ask nobody, since it runs in our sandbox.
 
-        All that it keeps goes into `own_home`, where a link stands for each login file. Raises `SetupError`.
+        All that it keeps goes into `own_home`. Raises `SetupError`.
         """
 
-    def is_refresh(self, before: bytes, after: bytes) -> bool:
-        """Whether a login file that an executor has rewritten is fit to keep."""
-        return bool(json_object(after)) or not json_object(before)
+    @abstractmethod
+    def login_files(self, env: Mapping[str, str]) -> dict[str, Path]:
+        """The person's, by the place of each one's copy in a run's own home."""
+
+    def lendable(self, content: bytes) -> bytes:
+        """A login file without the tokens that work only once. Empty if it cannot be read, as while it is saved."""
+        return content
+
+    def expires_at(self, login: Json, start: Start) -> float | None:
+        """When the access token ends, if the copy needs the person's login to be refreshed by then."""
+        return None
+
+    def as_refresher(self, start: Start) -> Launch:
+        """With no tools, on the person's own login, so that it refreshes that if it is due. Raises `SetupError`."""
+        raise NotImplementedError
 
     def explain(self, failure: Failure) -> str:
         return {
@@ -172,8 +187,17 @@ def read_settings(path: Path) -> Json:
         raise SetupError(f"{path}: {error}") from None
 
 
-def link_login(source: Path, folder: Path) -> None:
-    """A link, since a refresh token works once: a copy that was refreshed would log the person out."""
-    if source.exists():
-        folder.mkdir(exist_ok=True)
-        (folder / source.name).symlink_to(source.absolute())
+def json_bytes(login: Json) -> bytes:
+    return json.dumps(login).encode() if login else b""
+
+
+def seconds_of(milliseconds: object) -> float | None:
+    return milliseconds / 1000 if isinstance(milliseconds, int | float) and milliseconds > 0 else None
+
+
+def fenced_folder(fence: Path) -> Path:
+    """An empty folder. The CLIs search upwards from it for instructions, plugins and .env files, and stop at these."""
+    (fence / "empty").mkdir(parents=True)
+    Git(fence, NO_USER_CONFIG).bytes("init", "--quiet", "--template=")
+    (fence / ".env").touch()
+    return fence / "empty"

@@ -1,4 +1,4 @@
-"""Claude Code. Its flags keep out all that is in the person's home, so a reviewer runs there and finds its login."""
+"""Claude Code. Its flags keep out all that is in the person's home, so a reviewer can run there to use a keychain."""
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
@@ -13,13 +13,16 @@ from verdictd.daemon.review.agents.base import (
     Launch,
     Start,
     failure,
-    link_login,
+    json_bytes,
+    json_object,
     read_settings,
+    seconds_of,
 )
 from verdictd.daemon.usage.records import Json, table_at, text_at
 from verdictd.protocol.verdict import SCHEMA
 
 _EXECUTOR_TOOLS = "Bash,Read,Edit,Write,NotebookEdit,Glob,Grep,WebFetch,WebSearch"
+_LOGIN = ".credentials.json"
 _CLOUDS = ("CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY")
 _CREDENTIALS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN", *_CLOUDS)
 
@@ -36,6 +39,7 @@ class Claude(AgentCli):
         *_CREDENTIALS,
     )
     login_advice = "Run `claude auth login`."
+    refreshes_ahead_s = 240
 
     def _settings(self) -> Json:
         return read_settings(claude_home() / "settings.json")
@@ -44,11 +48,26 @@ class Claude(AgentCli):
         return {name: str(value) for name, value in table_at(self._settings(), "env").items()}
 
     def _has_login(self, env: Mapping[str, str]) -> bool:
-        if any(map(env.get, _CREDENTIALS)) or (claude_home() / ".credentials.json").exists():
+        if any(map(env.get, _CREDENTIALS)) or (claude_home() / _LOGIN).exists():
             return True
         # On macOS the secret is in the keychain, and only the account is on disk.
         state = read_settings(Path(env.get("CLAUDE_CONFIG_DIR") or Path.home(), ".claude.json"))
         return bool(state.get("oauthAccount") or state.get("primaryApiKey"))
+
+    def login_files(self, env: Mapping[str, str]) -> dict[str, Path]:
+        return {} if any(map(env.get, _CREDENTIALS)) else {_LOGIN: claude_home() / _LOGIN}
+
+    def lendable(self, content: bytes) -> bytes:
+        """The file also has the logins of the person's MCP servers."""
+        login = table_at(json_object(content), "claudeAiOauth")
+        return json_bytes({"claudeAiOauth": login | {"refreshToken": ""}} if login else {})
+
+    def expires_at(self, login: Json, start: Start) -> float | None:
+        tokens = table_at(login, "claudeAiOauth")
+        return seconds_of(tokens.get("expiresAt")) if tokens.get("refreshToken") else None
+
+    def as_refresher(self, start: Start) -> Launch:
+        return Launch([start.program, "auth", "status"], {**start.env, "DISABLE_AUTOUPDATER": "1"})
 
     def as_reviewer(self, start: Start, tool_command: Sequence[str]) -> Launch:
         server = {"command": tool_command[0], "args": tool_command[1:], "timeout": start.timeout_ms}
@@ -58,10 +77,11 @@ class Claude(AgentCli):
             *("--tools", "", "--allowedTools", f"mcp__{TOOL_SERVER}__{TOOL}"),
         ]
         switches = {f"CLAUDE_CODE_DISABLE_{each}": "1" for each in ("AUTO_MEMORY", "ATTACHMENTS", "GIT_INSTRUCTIONS")}
-        return self._launch(start, options, switches)
+        has_own_login = any(map(start.env.get, _CREDENTIALS)) or (start.own_home / _LOGIN).exists()
+        folder = {"CLAUDE_CONFIG_DIR": str(start.own_home)} if has_own_login else {}
+        return self._launch(start, options, switches | folder)
 
     def as_executor(self, start: Start) -> Launch:
-        link_login(claude_home() / ".credentials.json", start.own_home)
         options = ["--setting-sources", "project", "--allowedTools", _EXECUTOR_TOOLS]
         return self._launch(start, options, {"CLAUDE_CONFIG_DIR": str(start.own_home)})
 

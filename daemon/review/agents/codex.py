@@ -1,10 +1,13 @@
 """Codex CLI. It loads its home's AGENTS.md whatever the flags, so it gets a home of its own."""
 
+import base64
 import json
 import os
 import re
 import subprocess
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
 
 from verdictd.daemon.agent_folders import codex_home
 from verdictd.daemon.home import SetupError
@@ -15,7 +18,8 @@ from verdictd.daemon.review.agents.base import (
     Launch,
     Start,
     failure,
-    link_login,
+    json_bytes,
+    json_object,
     read_settings,
 )
 from verdictd.daemon.usage.records import Json, at, table_at, text_at
@@ -55,6 +59,7 @@ class Codex(AgentCli):
     vendor_words = ("codex", "openai", "gpt", "chatgpt")
     login_variables = ("CODEX_API_KEY", "CODEX_CA_CERTIFICATE")
     login_advice = 'Run `codex login`, with `cli_auth_credentials_store = "file"` (its default).'
+    refreshes_ahead_s = 240
 
     def _settings(self) -> Json:
         settings = read_settings(codex_home() / "config.toml")
@@ -64,6 +69,24 @@ class Codex(AgentCli):
     def _has_login(self, env: Mapping[str, str]) -> bool:
         has_own_provider = self._settings().get("model_provider", "openai") != "openai"
         return bool(env.get("CODEX_API_KEY")) or (codex_home() / "auth.json").exists() or has_own_provider
+
+    def login_files(self, env: Mapping[str, str]) -> dict[str, Path]:
+        return {"auth.json": codex_home() / "auth.json"}
+
+    def lendable(self, content: bytes) -> bytes:
+        login = json_object(content)
+        tokens = table_at(login, "tokens")
+        return json_bytes(login | ({"tokens": tokens | {"refresh_token": ""}} if tokens else {}))
+
+    def expires_at(self, login: Json, start: Start) -> float | None:
+        """Only the token itself says so, in its claims."""
+        with suppress(ValueError, LookupError, TypeError):
+            claims = text_at(login, "tokens", "access_token").split(".")[1]
+            return float(json_object(base64.urlsafe_b64decode(f"{claims}=="))["exp"])
+        return None
+
+    def as_refresher(self, start: Start) -> Launch:
+        return Launch([start.program, "debug", "models"], {**start.env, "CODEX_HOME": str(codex_home())})
 
     def as_reviewer(self, start: Start, tool_command: Sequence[str]) -> Launch:
         server = {
@@ -92,7 +115,6 @@ class Codex(AgentCli):
     def _launch(self, start: Start, settings: Mapping[str, object], options: Sequence[str]) -> Launch:
         model = {"model": start.model} if start.model else {}
         start.write("config.toml", "\n".join(_assignments({**self._settings(), **model, **settings})))
-        link_login(codex_home() / "auth.json", start.own_home)
         flags = ("--json", "--ephemeral", "--skip-git-repo-check", "--ignore-rules")
         return Launch([start.program, "exec", *flags, *options, "-"], self._own_environment(start))
 

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 
 from verdictd.daemon.agent_folders import gemini_home
 from verdictd.daemon.review.agents.base import (
@@ -13,7 +14,6 @@ from verdictd.daemon.review.agents.base import (
     Launch,
     Start,
     failure,
-    link_login,
     read_settings,
 )
 from verdictd.daemon.textfiles import read_text
@@ -60,6 +60,10 @@ class Gemini(AgentCli):
     def _has_login(self, env: Mapping[str, str]) -> bool:
         return bool(self._login_method(env) or env.get("GOOGLE_GENAI_USE_VERTEXAI"))
 
+    def login_files(self, env: Mapping[str, str]) -> dict[str, Path]:
+        """Google's refresh tokens can be used again, so a copy refreshes by itself and harms nothing."""
+        return {f".gemini/{name}": gemini_home() / name for name in _LOGIN_FILES}
+
     def as_reviewer(self, start: Start, tool_command: Sequence[str]) -> Launch:
         server = {"command": tool_command[0], "args": tool_command[1:], "timeout": start.timeout_ms}
         options = ["--allowed-mcp-server-names", TOOL_SERVER, "--policy", start.write("policy.toml", _POLICY)]
@@ -78,8 +82,6 @@ class Gemini(AgentCli):
             "security": {"auth": {"selectedType": method} if method else {}},
         }
         start.write(".gemini/settings.json", settings)
-        for name in _LOGIN_FILES:
-            link_login(gemini_home() / name, start.own_home / ".gemini")
         model = start.model or start.env.get("GEMINI_MODEL") or text_at(self._settings(), "model", "name")
         argv = [
             *(start.program, "-o", "stream-json", "--skip-trust", "-e", "none", *options),

@@ -16,13 +16,15 @@ from verdictd.daemon.review.agents.base import (
     Launch,
     Start,
     failure,
+    json_bytes,
     json_object,
-    link_login,
     read_settings,
+    seconds_of,
 )
-from verdictd.daemon.usage.records import Json, at, text_at
+from verdictd.daemon.usage.records import Json, at, table_at, text_at
 
 _LOGIN_SETTINGS = ("model", "provider", "enabled_providers", "disabled_providers")
+_ISOLATION = {f"OPENCODE_DISABLE_{each}": "1" for each in ("PROJECT_CONFIG", "CLAUDE_CODE", "EXTERNAL_SKILLS")}
 _VARIABLE = re.compile(r"\{env:(\w+)\}")
 _FILE = re.compile(r"(?<=\{file:)[^}]+")
 
@@ -43,25 +45,39 @@ class OpenCode(AgentCli):
         stored = read_settings(opencode_data() / "auth.json")
         return bool(stored or self._settings().get("provider") or env.get("OPENCODE_API_KEY"))
 
+    def login_files(self, env: Mapping[str, str]) -> dict[str, Path]:
+        return {"opencode/auth.json": opencode_data() / "auth.json"}
+
+    def lendable(self, content: bytes) -> bytes:
+        """A login with no end, such as GitHub's, sends its `refresh` as the key, and does not spend it."""
+        logins = json_object(content)
+        spendable = {name: table_at(logins, name) for name in logins if at(logins, name, "expires")}
+        return json_bytes(logins | {name: login | {"refresh": ""} for name, login in spendable.items()})
+
+    def expires_at(self, login: Json, start: Start) -> float | None:
+        return seconds_of(at(login, self._model(start).partition("/")[0], "expires"))
+
+    def as_refresher(self, start: Start) -> Launch:
+        """It refreshes only for a request to a model, so this spends a few tokens."""
+        launch = self._launch(
+            start, {"permission": {"*": "deny"}}, _ISOLATION | {"XDG_DATA_HOME": str(opencode_data().parent)}
+        )
+        return Launch([*launch.argv, "Say OK."], launch.env)
+
     def as_reviewer(self, start: Start, tool_command: Sequence[str]) -> Launch:
         server = {"type": "local", "command": tool_command, "timeout": start.timeout_ms}
         tools = {"permission": {"*": "deny", f"{TOOL_SERVER}_{TOOL}": "allow"}, "mcp": {TOOL_SERVER: server}}
-        switches = {f"OPENCODE_DISABLE_{each}": "1" for each in ("PROJECT_CONFIG", "CLAUDE_CODE", "EXTERNAL_SKILLS")}
-        return self._launch(start, tools, switches | {"XDG_DATA_HOME": str(opencode_data().parent)})
+        return self._launch(start, tools, _ISOLATION | {"XDG_DATA_HOME": str(start.own_home)})
 
     def as_executor(self, start: Start) -> Launch:
-        link_login(opencode_data() / "auth.json", start.own_home / "opencode")
         folders = dict.fromkeys(("XDG_DATA_HOME", "XDG_CONFIG_HOME"), str(start.own_home))
         return self._launch(start, {"permission": {"*": "allow", "question": "deny"}}, folders)
 
-    def is_refresh(self, before: bytes, after: bytes) -> bool:
-        """A login of another type can name a server from which OpenCode then loads settings."""
-        old, new = ({name: at(logins, name, "type") for name in logins} for logins in map(json_object, (before, after)))
-        return old == new
+    def _model(self, start: Start) -> str:
+        return start.model or text_at(self._settings(), "model") or _last_used_model()
 
     def _launch(self, start: Start, tools: Json, own_env: Mapping[str, str]) -> Launch:
-        settings = self._settings()
-        model = start.model or text_at(settings, "model") or _last_used_model()
+        settings, model = self._settings(), self._model(start)
         if not model:
             # Left to choose, it may send the code to a free hosted model that the person has never used.
             raise SetupError('OpenCode has no model. Use it once, or set `model = "provider/model"` in config.toml.')

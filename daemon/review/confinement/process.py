@@ -1,22 +1,28 @@
 """Running a child to its end: bounded in time and in output, with nothing of it left afterwards."""
 
 import io
+import marshal
 import os
-import signal
+import socket
 import subprocess
-from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+import sys
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO
 
 import anyio
+import psutil
+import trio
 from anyio import to_thread
 from trio import BrokenResourceError
 from trio.lowlevel import FdStream
 
-from verdictd.daemon.review.confinement.leftovers import RUN_MARK, end_marked
+from verdictd.daemon.review.confinement import reaper
+from verdictd.daemon.review.confinement.caps import CapWatch
+from verdictd.daemon.review.confinement.network import Uplink
+from verdictd.daemon.review.confinement.sandbox import Confinement, confine
 
 TEMPORARY_FAILURE = 75
 """EX_TEMPFAIL: the exit code by which the person's own program says that it met an outage."""
@@ -27,8 +33,7 @@ _INHERITED = (
     *("PATH", "HOME", "USER", "LOGNAME", "LANG", "LANGUAGE", "TZ", "SSL_CERT_FILE", "SSL_CERT_DIR", "CURL_CA_BUNDLE"),
     *("REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS", "GIT_SSL_CAINFO", "PIP_CERT", "CARGO_HTTP_CAINFO"),
 )
-# bubblewrap's --die-with-parent fires when the *thread* that started it ends, and trio retires its idle workers.
-_starter = ThreadPoolExecutor(1, "starter")
+_PSUTIL_FOLDER = str(Path(psutil.__file__).parents[1])
 
 
 def clean_environment(passed: Sequence[str] = ()) -> dict[str, str]:
@@ -64,59 +69,89 @@ class Child:
     argv: Sequence[str]
     cwd: Path
     env: Mapping[str, str]
-    run_folder: Path
-    """The run that owns it. Its descendants are found by this, even when they leave its process group."""
     timeout_s: float
     stdin: bytes | Path = b""
-    is_confined: bool = False
-    """The sandbox ends its descendants with it, so there is no need to search for them."""
+    confinement: Confinement | None = None
 
 
 async def run_child(
     child: Child, on_output: Callable[[bytes], None], on_errors: Callable[[bytes], None] | None = None
 ) -> int | None:
-    """The exit code, or None at the time limit. Raises OSError if it cannot start.
+    """The exit code, or None at the time limit. Without `on_errors`, standard error goes to `on_output` too.
 
-    Without `on_errors`, standard error goes to `on_output` too.
+    Raises OSError if it cannot start. A confined one can also raise `OverCap`, or `NoRoom` if the disk is at fault.
     """
-    mark = f"{child.run_folder}/{os.urandom(4).hex()}"
+    if (confinement := child.confinement) is None:
+        return await _run(child, on_output, on_errors)
+    watch = CapWatch(confinement.caps, [*confinement.writable, confinement.temp])
+    with Uplink(confinement) as uplink:
+        argv = await to_thread.run_sync(confine, watch.limited(child.argv), confinement, uplink.options)
+        companions = (watch.until_passed, uplink.serve)
+        exit_code = await _run(replace(child, argv=argv), on_output, on_errors, uplink.passed_on, companions)
+    await to_thread.run_sync(watch.settle, exit_code)
+    if uplink.failure:
+        raise OSError(uplink.failure)
+    return exit_code
+
+
+async def _run(
+    child: Child,
+    on_output: Callable[[bytes], None],
+    on_errors: Callable[[bytes], None] | None,
+    passed_on: Sequence[int] = (),
+    companions: Sequence[Callable[[int], Awaitable[None]]] = (),
+) -> int | None:
+    """Each companion runs beside the child with its reaper's pid, and ends the child by returning."""
+    ours, theirs = socket.socketpair()
+    descriptors = [theirs.fileno(), *passed_on]
+    said = b""
 
     def start() -> subprocess.Popen[bytes]:
         return subprocess.Popen(
-            child.argv,
+            [sys.executable, "-I", "-S", reaper.__file__, *map(str, descriptors)],
             cwd=child.cwd,
-            env={**child.env, RUN_MARK: mark},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE if on_errors else subprocess.STDOUT,
+            pass_fds=descriptors,
             start_new_session=True,
             umask=0o022,
         )
 
-    process = await to_thread.run_sync(lambda: _starter.submit(start).result())
-    exit_code = None
-    async with anyio.create_task_group() as pipes:
-        try:
-            pipes.start_soon(_feed, process.stdin, child.stdin)
-            pipes.start_soon(_pump, process.stdout, on_output)
-            pipes.start_soon(_pump, process.stderr, on_errors or on_output)
-            with anyio.move_on_after(child.timeout_s):
-                exit_code = await _exit_of(process)
-        finally:
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(process.pid, signal.SIGKILL)
-            with anyio.CancelScope(shield=True):
-                if not child.is_confined:
-                    await to_thread.run_sync(end_marked, mark)
-                if exit_code is None:
-                    await _exit_of(process)
-        pipes.cancel_scope.deadline = anyio.current_time() + _PIPE_DRAIN_S_MAX
-    return exit_code
+    async def accompany(companion: Callable[[int], Awaitable[None]]) -> None:
+        await companion(process.pid)
+        running.cancel_scope.cancel()
 
-
-async def _exit_of(process: subprocess.Popen[bytes]) -> int:
-    # Its own limiter, so that long commands cannot use up the threads that the rest of the daemon shares.
-    return await to_thread.run_sync(process.wait, abandon_on_cancel=True, limiter=anyio.CapacityLimiter(1))
+    with trio.socket.from_stdlib_socket(ours) as line:
+        with theirs:
+            process = await to_thread.run_sync(start)
+        async with anyio.create_task_group() as pipes:
+            try:
+                pipes.start_soon(_feed, process.stdin, child.stdin)
+                pipes.start_soon(_pump, process.stdout, on_output)
+                pipes.start_soon(_pump, process.stderr, on_errors or on_output)
+                async with anyio.create_task_group() as running:
+                    running.cancel_scope.deadline = anyio.current_time() + child.timeout_s
+                    for companion in companions:
+                        running.start_soon(accompany, companion)
+                    with suppress(BrokenResourceError, ConnectionError):
+                        order = marshal.dumps((list(child.argv), dict(child.env), _PSUTIL_FOLDER))
+                        await trio.SocketStream(line).send_all(order)
+                        said = await line.recv(_CHUNK_BYTES)
+                    said = said or b"lost"
+                    running.cancel_scope.cancel()
+            finally:
+                line.close()
+                with anyio.CancelScope(shield=True):
+                    # Its own limiter, so that it never waits for the threads that the rest of the daemon shares.
+                    await to_thread.run_sync(process.wait, limiter=anyio.CapacityLimiter(1))
+            pipes.cancel_scope.deadline = anyio.current_time() + _PIPE_DRAIN_S_MAX
+    match said.split():
+        case [b"error", number, *_]:
+            raise OSError(int(number), os.strerror(int(number)), child.argv[0])
+        case [b"exit", code]:
+            return int(code)
+    return process.returncode if said else None
 
 
 def _stream(pipe: IO[bytes]) -> FdStream:

@@ -1,6 +1,5 @@
 """The sandbox in which an author's code runs: bubblewrap on Linux, sandbox-exec on macOS."""
 
-import json
 import os
 import shutil
 import subprocess
@@ -9,9 +8,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from verdictd.daemon.review.confinement.caps import Caps
+from verdictd.daemon.review.confinement.seatbelt import seatbelt_profile
 from verdictd.daemon.review.confinement.untrusted import refuse_links
 
-_SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/opt", "/nix", "/sys", "/run/systemd/resolve")
+_SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/opt", "/nix", "/sys")
 _SYSTEM_SECRETS = ("/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/gshadow-", "/etc/ssh", "/etc/ssl/private")
 _TOOLCHAINS_IN_HOME = (
     ".local/lib",
@@ -45,7 +46,12 @@ class Confinement:
     home: Path
     temp: Path
     """Stands in for /tmp. Like each of `writable`, it must not lie in a folder that confined code can write."""
+    caps: Caps
     network: bool
+    """The internet and `host_ports`."""
+    host_ports: Sequence[int] = ()
+    is_check: bool = False
+    """macOS has only the one loopback, and a check needs that for its own servers."""
     programs: Sequence[Path] = ()
     """Folders of programs that are not on the daemon's PATH."""
 
@@ -53,27 +59,29 @@ class Confinement:
 def sandbox_problem() -> str | None:
     """Why nothing can be confined on this machine, and how to fix that."""
     if sys.platform == "darwin":
-        program, probe, fix = "sandbox-exec", ["-p", "(version 1)(allow default)"], "It is part of macOS."
+        # The real profile with all of its rules, since one that does not compile would fail every check.
+        nowhere, caps = Path("/var/empty"), Caps(0, 0, 0)
+        sample = Confinement(nowhere, [nowhere], [nowhere], [nowhere], nowhere, nowhere, caps, True, host_ports=[1])
+        (program, *probe), fix = seatbelt_command(sample), "It is part of macOS."
     else:
         program, probe = "bwrap", ["--ro-bind", "/", "/", *_namespaces(), "--proc", "/proc"]
         fix = "Install the bubblewrap package, and allow it unprivileged user namespaces."
     way_out = 'Or set `sandbox = "off"` in config.toml, which runs authors\' code with all of your rights.'
     if shutil.which(program) is None:
         return f"There is no sandbox: {program} is not on the daemon's PATH. {fix} {way_out}"
-    done = subprocess.run([program, *probe, "true"], capture_output=True, text=True, errors="replace")
+    done = subprocess.run([program, *probe, "true"], capture_output=True, text=True, errors="replace", cwd="/")
     return f"The sandbox does not start: {done.stderr.strip()} {fix} {way_out}" if done.returncode else None
 
 
-def confine(argv: Sequence[str], confinement: Confinement) -> list[str]:
+def confine(argv: Sequence[str], confinement: Confinement, network_options: Sequence[str]) -> list[str]:
     if sys.platform == "darwin":
-        return ["sandbox-exec", "-p", seatbelt_profile(confinement), *argv]
-    return [shutil.which("bwrap") or "bwrap", *bubblewrap_options(confinement), "--", *argv]
+        return [*seatbelt_command(confinement), *argv]
+    return [shutil.which("bwrap") or "bwrap", *bubblewrap_options(confinement, network_options), "--", *argv]
 
 
-def bubblewrap_options(confinement: Confinement) -> list[str]:
+def bubblewrap_options(confinement: Confinement, network_options: Sequence[str]) -> list[str]:
     """Only what is named exists inside, so other repositories, credentials and sockets need no hiding."""
     options = [*_namespaces(), "--die-with-parent", "--new-session", "--cap-drop", "ALL"]
-    options += ["--share-net"] if confinement.network else []
     options += ["--dev", "/dev", "--proc", "/proc", "--bind", str(confinement.temp), "/tmp"]
     options += ["--symlink", str(confinement.home), str(STABLE_HOME)]
     shown = [*map(Path, _SYSTEM), *toolchains(confinement)]
@@ -83,13 +91,19 @@ def bubblewrap_options(confinement: Confinement) -> list[str]:
             refuse_links(confinement.temp / path.relative_to("/tmp"))
     for path in shown:
         options += ["--ro-bind-try", str(path), str(path)]
-    for path in (*map(Path, _SYSTEM_SECRETS), *confinement.hidden):
-        if path.exists() and any(path.is_relative_to(folder) for folder in shown):
+    in_memory = ["/"]
+    for path in sorted((*map(Path, _SYSTEM_SECRETS), *confinement.hidden)):
+        is_covered = any(map(path.is_relative_to, in_memory[1:]))
+        if path.exists() and any(map(path.is_relative_to, shown)) and not is_covered:
             options += ["--tmpfs", str(path)] if path.is_dir() else ["--ro-bind", os.devnull, str(path)]
+            in_memory += [str(path)] if path.is_dir() else []
     for flag, paths in (("--ro-bind", confinement.readable), ("--bind", confinement.writable)):
         for path in paths:
             options += [flag, str(path), str(path)]
-    return [*options, "--remount-ro", "/", "--chdir", str(confinement.cwd)]
+    options += network_options
+    for folder in in_memory:  # No cap would see what is written there.
+        options += ["--remount-ro", folder]
+    return [*options, "--chdir", str(confinement.cwd)]
 
 
 def _namespaces() -> list[str]:
@@ -97,25 +111,16 @@ def _namespaces() -> list[str]:
     return ["--unshare-all", *(["--unshare-user", "--uid", _NOBODY, "--gid", _NOBODY] if os.getuid() == 0 else [])]
 
 
-def seatbelt_profile(confinement: Confinement) -> str:
-    """Later rules win."""
-
-    def subpaths(paths: Sequence[Path]) -> str:
-        return " ".join(f"(subpath {json.dumps(str(path), ensure_ascii=False)})" for path in paths)
-
-    writable = subpaths([*confinement.writable, confinement.temp])
-    hosts = "*" if confinement.network else "localhost"
-    rules = [
-        "(version 1) (allow default) (deny file-write* network*)",
-        f"(deny file-read-data {subpaths([Path.home(), *confinement.hidden])})",
-        f"(allow file-read-data {subpaths([*toolchains(confinement), *confinement.readable])} {writable})",
-        f'(allow file-write* (subpath "/dev") {writable})',
-        f'(allow network* (remote ip "{hosts}:*") (remote unix-socket {writable}))',
-        f'(allow network-bind network-inbound (local ip "localhost:*") (local unix-socket {writable}))',
-    ]
-    if confinement.network:
-        rules.append('(allow network-outbound (literal "/private/var/run/mDNSResponder"))')
-    return "\n".join(rules)
+def seatbelt_command(confinement: Confinement) -> list[str]:
+    profile = seatbelt_profile(
+        shown=toolchains(confinement),
+        hidden=[*map(Path, _SYSTEM_SECRETS), *confinement.hidden],
+        readable=confinement.readable,
+        writable=[*confinement.writable, confinement.temp],
+        network=confinement.network,
+        ports=None if confinement.is_check else confinement.host_ports,
+    )
+    return ["/usr/bin/sandbox-exec", "-p", profile]
 
 
 def toolchain_managers() -> dict[str, str]:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 _TIMEOUT_S = 600
-_INHERITED = ("PATH", "HOME", "XDG_CONFIG_HOME", "VERDICTD_RUN")
+_INHERITED = ("PATH", "HOME", "XDG_CONFIG_HOME")
 # No command used here reaches a hook or a filter. These are the remaining ways for a repository to run a program.
 _RUN_NOTHING = ("-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null", "-c", "gc.auto=0")
 _ENVIRONMENT = {
@@ -23,6 +23,17 @@ _ENVIRONMENT = {
 NO_USER_CONFIG = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_ATTR_NOSYSTEM": "1"}
 DURABLE = ("-c", "core.fsync=pack,pack-metadata,reference")
 SUBMODULE_MODE = "160000"
+
+
+_group: list["subprocess.Popen[bytes]"] = []
+
+
+def end_git_with_this_process() -> None:
+    """From now on git runs in a process group that ends when this process does, however that ends.
+
+    The next daemon takes the lock files in a store for stale, so no git of this one may still be at work there.
+    """
+    _group.append(subprocess.Popen(["/bin/sh", "-c", "read _; kill -9 0"], stdin=subprocess.PIPE, process_group=0))
 
 
 class GitError(Exception):
@@ -50,6 +61,7 @@ class Git:
                 stderr=subprocess.PIPE,
                 timeout=_TIMEOUT_S,
                 umask=0o022,
+                process_group=_group[0].pid if _group else None,
             )
         except (OSError, subprocess.TimeoutExpired) as error:
             raise GitError(f"git could not run in {self.cwd}: {error}") from None

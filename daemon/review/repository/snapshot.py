@@ -4,19 +4,13 @@ import os
 import re
 import shutil
 from dataclasses import dataclass
-from fnmatch import fnmatch
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from verdictd.daemon.review.repository import lfs
 from verdictd.daemon.review.repository.git import SUBMODULE_MODE, Git
 from verdictd.daemon.review.repository.worktree import WorkTree
+from verdictd.daemon.secrets.untracked import looks_secret
 
-_SECRET_NAMES = (
-    *(".env", ".env.*", "*.env", ".envrc", ".netrc", ".npmrc", ".pypirc", ".pgpass", ".git-credentials"),
-    *("*.pem", "*.key", "*.p12", "*.pfx", "*.keystore", "*.jks", "*.tfvars", "id_rsa", "id_ecdsa", "id_ed25519"),
-    *("credentials", "credentials.json", "secrets.json", "secrets.toml", "secrets.y*ml", "service-account*.json"),
-)
-_TEMPLATE_SUFFIXES = (".example", ".sample", ".template")
 _ENCRYPTING_FILTER = re.compile(r"crypt|sops|secret|vault|\bage\b")
 
 _CONFLICT = "has a merge conflict. Resolve it and `git add` it"
@@ -43,7 +37,7 @@ def take_snapshot(git: Git, work: WorkTree, untracked: list[str]) -> Snapshot:
     entries = _index_entries(git)
     marked = _clear_marks(git, work, entries)
     changes = git.pairs("diff-files", "-z", "--name-status", "--ignore-submodules=dirty")
-    withheld = {path for path in untracked if path.endswith("/") or _looks_secret(path)}
+    withheld = {path for path in untracked if path.endswith("/") or looks_secret(work.top, path)}
     present = [path for change, path in changes if change != "D"] + [path for path in untracked if path not in withheld]
     obstacles = {path: _CONFLICT for change, path in changes if change == "U"}
 
@@ -88,8 +82,3 @@ def _clear_marks(git: Git, work: WorkTree, entries: dict[str, str]) -> list[str]
 def _filters(git: Git, paths: list[str]) -> dict[str, str]:
     fields = git.fields("check-attr", "-z", "--stdin", "filter", stdin=paths) if paths else []
     return dict(zip(fields[::3], fields[2::3], strict=True))
-
-
-def _looks_secret(path: str) -> bool:
-    name = PurePosixPath(path).name.lower()
-    return not name.endswith(_TEMPLATE_SUFFIXES) and any(fnmatch(name, pattern) for pattern in _SECRET_NAMES)

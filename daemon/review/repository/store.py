@@ -12,7 +12,7 @@ from verdictd.daemon.disk import room_in
 from verdictd.daemon.home import Home
 from verdictd.daemon.review.confinement.untrusted import is_direct
 from verdictd.daemon.review.repository import lfs, submodules
-from verdictd.daemon.review.repository.git import DURABLE, NO_USER_CONFIG, Git
+from verdictd.daemon.review.repository.git import DURABLE, NO_USER_CONFIG, Git, GitError
 from verdictd.daemon.review.repository.intake import Intake
 from verdictd.daemon.review.repository.worktree import WorkTree
 
@@ -74,6 +74,22 @@ class Store:
 
     def changed_files(self, base: str, commit: str) -> dict[str, str]:
         return self.git.changed_files(base, commit)
+
+    def write_changed_files(self, base: str, commit: str, target: Path) -> None:
+        """The names and the contents of all that the change adds or edits, binary files too, one after another."""
+        changes = [(raw.split(), path) for raw, path in self.git.pairs("diff-tree", "-r", "-z", base, commit)]
+        blobs = "".join(f"{raw[3]}\n" for raw, _ in changes if raw[4] != "D")
+        with target.open("wb", buffering=0) as file:
+            file.write(os.fsencode("".join(f"{path}\n" for _, path in changes) + "\n"))
+            self.git.bytes("cat-file", "--batch", stdin=blobs.encode(), into=file)
+
+    def holds(self, commit: str, line: bytes) -> bool:
+        """Whether some file of the commit has this text in it. It goes on standard input, since it may be a secret."""
+        try:
+            self.git.bytes("grep", "--quiet", "--fixed-strings", "-f", "-", commit, "--", stdin=line + b"\n")
+        except GitError:
+            return False
+        return True
 
     def check_out(self, commit: str, base: str, folder: Path) -> None:
         """Make a real repository at `commit`, with the base's history and tags, that borrows this store's objects."""

@@ -9,11 +9,11 @@ from anyio import to_thread
 from msgspec.structs import replace
 
 from verdictd.daemon.home import SetupError
-from verdictd.daemon.review.agents.base import AgentCli, Failure, Launch, Start
+from verdictd.daemon.review.agents.base import AgentCli, Failure, Start, fenced_folder
+from verdictd.daemon.review.agents.logins import LentLogin, lend_login
 from verdictd.daemon.review.agents.transcript import read_transcript, run_into
 from verdictd.daemon.review.checkout import Checkout
 from verdictd.daemon.review.confinement.process import Child, Tail
-from verdictd.daemon.review.repository.git import NO_USER_CONFIG, Git
 from verdictd.daemon.review.reviewing.brief import Pages, instructions, write_brief
 from verdictd.daemon.review.reviewing.tool import ReviewTool
 from verdictd.daemon.review.run import Run
@@ -38,36 +38,42 @@ class AgentReviewer:
         tool, errors, printed = ReviewTool(brief, work), Tail(_ERRORS_KEPT_BYTES), folder / "printed"
         async with tool.serving(folder) as tool_command:
             try:
-                launch, empty = await to_thread.run_sync(self._prepare, run, folder, tool_command)
-                prompt = instructions(run.job, brief).encode()
-                child = Child(launch.argv, empty, launch.env, run.folder, run.config.review.timeout_s, prompt)
-                exit_code = await run_into(printed, child, errors)
+                start = await to_thread.run_sync(self._prepare, run, folder)
+                async with lend_login(self.cli, start, run.secrets) as login:
+                    launch = await to_thread.run_sync(self.cli.as_reviewer, start, tool_command)
+                    empty = await to_thread.run_sync(fenced_folder, folder / "fence")
+                    prompt = instructions(run.job, brief).encode()
+                    child = Child(launch.argv, empty, launch.env, run.config.review.timeout_s, prompt)
+                    exit_code = await run_into(printed, child, errors)
             except (SetupError, OSError) as error:
                 problem = f"{self.cli.name} cannot start. {error}"
             else:
                 problem = ""
         if problem:
             return Opinion(reviewer=self.name, problem=problem)
-        opinion, answer = await to_thread.run_sync(self._read, printed, exit_code, errors.text, tool)
-        run.log.write(f"\n$ {self.name}  # reviewer\n{errors.text}{answer}\n".encode(errors="replace"))
+        opinion, answer = await to_thread.run_sync(self._read, printed, exit_code, errors.text, tool, login)
+        said = f"\n$ {self.name}  # reviewer\n{errors.text}{answer}\n"
+        run.log.write(run.secrets.hide(said.encode(errors="replace")))
         return opinion
 
-    def _prepare(self, run: Run, folder: Path, tool_command: list[str]) -> tuple[Launch, Path]:
+    def _prepare(self, run: Run, folder: Path) -> Start:
         for name in ("home", "tmp"):
             (folder / name).mkdir()
-        start = Start(
+        return Start(
             program=self.program,
             model=self.model,
             env=self.cli.environment(self.passed_env) | {"TMPDIR": str(folder / "tmp")},
             own_home=folder / "home",
             timeout_s=run.config.review.timeout_s,
         )
-        return self.cli.as_reviewer(start, tool_command), _fenced_folder(folder / "fence")
 
-    def _read(self, printed: Path, exit_code: int | None, errors: str, tool: ReviewTool) -> tuple[Opinion, str]:
+    def _read(
+        self, printed: Path, exit_code: int | None, errors: str, tool: ReviewTool, login: LentLogin
+    ) -> tuple[Opinion, str]:
         answer, usage = read_transcript(self.cli, printed, exit_code, errors, self.model)
         opinion = Opinion(reviewer=self.name, commands=tool.record, usage=usage)
         if isinstance(answer, Failure):
+            answer = login.weigh(answer)
             problem = self.cli.explain(answer)
             return replace(opinion, problem=problem, is_outage=answer.kind == "outage"), problem
         try:
@@ -79,11 +85,3 @@ class AgentReviewer:
         except NoVerdict as problem:
             return replace(opinion, problem=str(problem)), answer
         return replace(opinion, verdict=verdict), answer
-
-
-def _fenced_folder(fence: Path) -> Path:
-    """An empty folder. The CLIs search upwards from it for instructions, plugins and .env files, and stop at these."""
-    (fence / "empty").mkdir(parents=True)
-    Git(fence, NO_USER_CONFIG).bytes("init", "--quiet", "--template=")
-    (fence / ".env").touch()
-    return fence / "empty"

@@ -1,12 +1,16 @@
 """What a reviewer is told. The diff can be larger than memory, so the brief is a file. These calls block."""
 
+import shutil
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from verdictd.daemon.briefs import LINE_CHARS_MAX, brief_template
 from verdictd.daemon.review.run import Run
+from verdictd.daemon.secrets.hiding import HidingStream
 from verdictd.protocol.review import Gate, ReviewJob
 from verdictd.protocol.verdict import FORM
 
@@ -30,9 +34,18 @@ def instructions(job: ReviewJob, pages: "Pages | None" = None) -> str:
 def write_brief(run: Run, gate: Gate, path: Path, *, preface: str = "") -> None:
     job, patch = run.job, path.with_suffix(".diff")
     run.store.write_diff(job.pin.base, job.pin.commit, patch)
+    keys = run.secrets.keys
+    if keys:
+        # Before it is quoted, which cuts long lines, and could cut a key in two.
+        with patch.rename(path.with_suffix(".raw")).open("rb") as raw, patch.open("wb") as clean:
+            stream = HidingStream(keys, clean.write)
+            shutil.copyfileobj(raw, stream)
+            stream.close()
+        path.with_suffix(".raw").unlink()
+    job = replace(job, report=keys.hide_text(job.report))
     with path.open("w", encoding="utf-8", errors="replace") as brief:
         brief.write(preface)
-        brief.writelines(_render("material", job=job, gate=gate, diff=_quoted_lines(patch)))
+        brief.writelines(_render("material", job=job, gate=keys.hide_in(gate), diff=_quoted_lines(patch)))
     patch.unlink()
 
 

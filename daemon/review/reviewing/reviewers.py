@@ -131,11 +131,11 @@ async def _ask(run: Run, name: str, argv: Sequence[str], env: dict[str, str], st
     output, errors, timeout_s = Tail(VERDICT_BYTES_MAX), Tail(1000), run.config.review.timeout_s
     try:
         with tempfile.TemporaryDirectory(dir=run.folder, ignore_cleanup_errors=True) as empty:
-            child = Child(argv, Path(empty), env, run.folder, timeout_s, stdin)
+            child = Child(argv, Path(empty), env, timeout_s, stdin)
             exit_code = await run_child(child, output.write, errors.write)
     except OSError as error:
         return Opinion(reviewer=name, problem=f"{argv[0]} cannot start: {error.strerror}")
-    run.log.write(f"\n$ {name}  # reviewer\n{errors.text}{output.text}".encode())
+    run.log.write(run.secrets.hide(f"\n$ {name}  # reviewer\n{errors.text}{output.text}".encode()))
     if exit_code != 0:
         ending = f"gave no answer in {timeout_s:g} s" if exit_code is None else f"exited with {exit_code}"
         problem = f"it {ending}. {errors.text.strip()}".strip()

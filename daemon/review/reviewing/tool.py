@@ -21,6 +21,7 @@ from verdictd.daemon.mcp.arguments import decode_arguments, schema_of
 from verdictd.daemon.mcp.wire import Wire
 from verdictd.daemon.review.agents.base import TOOL, TOOL_SERVER
 from verdictd.daemon.review.checkout import Checkout
+from verdictd.daemon.review.confinement.caps import OverCap
 from verdictd.daemon.review.confinement.process import Tail
 from verdictd.daemon.review.reviewing import tool_relay
 from verdictd.daemon.review.reviewing.brief import Pages
@@ -124,6 +125,10 @@ class ReviewTool:
             try:
                 exit_code = await self._work.run_command(command, output.write)
                 ending = "timed out" if exit_code is None else f"exit {exit_code}"
+            except OverCap as passed:
+                ending = str(passed)
+            except OSError as error:
+                ending = f"the machine could not run it, which is no fault of the work: {error}"
             finally:
                 listed = " ".join(command.split())
                 cut = "…" if len(listed) > _LISTED_CHARS_MAX else ""
