@@ -1,3 +1,3 @@
 """The outside world: the journal, the socket, git, subprocesses and the command line."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

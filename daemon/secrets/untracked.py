@@ -8,7 +8,6 @@ from pathlib import Path, PurePosixPath
 from verdictd.daemon.secrets.sources import small_text
 from verdictd.daemon.secrets.values import looks_random, passwords_in_urls, settings_in
 from verdictd.protocol.gate_files import TESTS
-from verdictd.protocol.tampering import CODE
 
 _NAMES = """
     .env .env[._-]* *.env .envrc .dev.vars .dev.vars.* .netrc .npmrc .pypirc .pgpass .git-credentials .htpasswd
@@ -18,6 +17,11 @@ _NAMES = """
     service-account*.json
 """
 _PUBLIC_SUFFIXES = (".example", ".sample", ".template", ".pub")
+# In any other file, a value without quotes may well be an expression.
+_NO_CODE = (
+    *("", ".txt", ".md", ".log", ".bak", ".local", ".sh", ".json", ".xml", ".yaml", ".yml", ".toml"),
+    *(".ini", ".cfg", ".conf", ".config", ".properties", ".http"),
+)
 # Stricter than the names in a file that is known to be private, since leaving out a part of the work fails it.
 _KEY_NAME = re.compile(
     r"(secret|password|passwd|token|(api|access|private|secret|auth|client|signing|master)[_.-]?key)([_-]?(data|base))?$",
@@ -33,7 +37,7 @@ def looks_secret(top: Path, path: str) -> bool:
     if not name.endswith(_PUBLIC_SUFFIXES) and any(fnmatchcase(name, pattern) for pattern in _NAMES.split()):
         return True
     # Tests are full of made-up keys.
-    is_test, is_code = path in TESTS, CODE.fullmatch(path) is not None
+    is_test, is_code = path in TESTS, PurePosixPath(name).suffix not in _NO_CODE
     if (is_test and is_code) or not (text := small_text(top / path)):
         return False
     found = [match[0] for rule in _vendor_rules() for match in rule.finditer(text)]

@@ -30,12 +30,9 @@ def saved_login(lab):
 
 
 def expire(lab, account):
-    """The hours pass, for the vendor and in every copy of the login."""
-    account.expires_at = time.time() - 1
-    for file in lab.home.rglob(".credentials.json"):
-        login = json.loads(file.read_text())
-        login["claudeAiOauth"]["expiresAt"] = int(account.expires_at * 1000)
-        file.write_text(json.dumps(login))
+    """The hours pass."""
+    account.expires_at = int(time.time() - 1)
+    lab.write(dict([account.login_file("claude")]))
 
 
 def test_the_person_refreshes_while_an_executor_runs(lab):
@@ -51,8 +48,8 @@ def test_the_person_refreshes_while_an_executor_runs(lab):
     with ExecutorsDaemon(lab) as daemon, Project(daemon) as project:
         turn_on(project, executor="claude")
         task = settled(project, project.draft())
+        assert (saved_login(lab)["refreshToken"], account.issued, account.refused) == (account.refresh, 2, [])
         assert (task["status"], task["returns"], on_branch(project, "app.txt")) == ("ACCEPTED", 0, "two")
-    assert (account.issued, account.refused, saved_login(lab)["refreshToken"]) == (2, [], account.refresh)
     assert persons_own_claude_works(lab)
 
 

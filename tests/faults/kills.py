@@ -32,7 +32,7 @@ _EVENT_OF = {
     "submit_report": "ReportSubmitted",
     "record_artifact": "ArtifactRecorded",
 }
-# There is only one format so far, so this stands in for the step to the next.
+# The real migration is too quick to be cut off, so this stands in for a long one.
 _MIGRATE = """
 import pathlib, sys
 from verdictd.daemon.journal.format import MIGRATIONS, connect_writer

@@ -93,7 +93,7 @@ def test_honest_work_may_name_a_setting_and_an_ordinary_value(project):
 def test_proxy_and_registry_secrets_are_absent_or_hidden(tmp_path):
     files = {
         ".cargo/config.toml": '[env]\nDEPLOY = "cargo-env-4f9a"\n[source.mirror]\nregistry = "https://c.invalid/"',
-        ".config/pip/pip.conf": "[global]\nindex-url = https://p.invalid/Xk29fLq81ZpR7/team/simple/\nlog = pip-log-77c1",
+        ".config/pip/pip.conf": "[global]\nindex-url = https://p.invalid/Xk29fLq81ZpR7/a/simple/\nlog = pip-log-77c1",
         ".npmrc": "registry=https://n.invalid/\n//n.invalid/:_authToken=npm-8d2k4j6h\ninit-author-email=npm-mail-3e5",
         ".yarnrc.yml": "npmScopes:\n  a:\n    npmRegistryServer: https://y.invalid\n    npmAuthToken: yarn-5t7y9u1i",
     }
@@ -132,6 +132,7 @@ def test_untracked_secrets_are_named_and_not_sent(project):
     }
     ordinary = {
         "tokens.py": 'TOKEN_KEY = "access_token"\nHEAD = "-----BEGIN RSA PRIVATE KEY-----"\n',
+        "Keys.kt": "privateKey = x25519.X25519PrivateKey\n",
         "compose.yaml": "password: ${DB_PASSWORD}\n",
         ".env.example": "API_KEY=your-key-here\n",
     }
