@@ -20,7 +20,7 @@ from verdictd.daemon.review.confinement.untrusted import UnsafePath, copy_new, f
 from verdictd.daemon.review.junit import Unreadable, read_results
 from verdictd.daemon.review.repository.git import printable
 from verdictd.daemon.review.run import Run
-from verdictd.daemon.secrets.hiding import HidingStream, Secrets
+from verdictd.daemon.secrets.hiding import HidingEnds, Secrets
 from verdictd.daemon.secrets.registries import registry_variables
 from verdictd.protocol.observation import Observation, observed, printed_count
 from verdictd.protocol.review import CheckRun
@@ -146,7 +146,7 @@ class Checkout:
 
         script = command if is_setup else with_services(policy.services, command)
         network, passed = is_setup or policy.network, self._run.config.review.setup_env if is_setup else ()
-        output = HidingStream(await to_thread.run_sync(lambda: self._run.secrets), take)
+        output = HidingEnds(self._run.secrets, take, max(_LOGGED_BYTES_MAX, _OUTPUT_COUNTED_BYTES))
         try:
             env = self.environment(passed, network=network) | dict(env)
             child = self.child(["/bin/sh", "-c", script], env, network=network, is_check=not is_setup)

@@ -18,7 +18,7 @@ from verdictd.daemon.review.confinement.untrusted import find
 from verdictd.daemon.review.repository.store import Store
 from verdictd.daemon.secrets.hiding import Secrets
 from verdictd.daemon.secrets.registries import registry_settings, registry_variables
-from verdictd.daemon.secrets.sources import copied_secrets, copied_texts, machine_secrets
+from verdictd.daemon.secrets.sources import copied_files, copied_secrets, machine_secrets, small_text
 from verdictd.daemon.secrets.values import is_ordinary
 from verdictd.protocol.review import Pin, ReviewJob
 
@@ -81,7 +81,7 @@ class Run:
     @cached_property
     def secrets(self) -> Secrets:
         """All that this run can meet. A password such as `postgres` is none if the repository has that word anyway."""
-        found = Secrets([*machine_secrets(self.config.review.setup_env), *copied_secrets(self._copied_texts)])
+        found = Secrets([*machine_secrets(self.config.review.setup_env), *copied_secrets(self._copied_files)])
         base = self.job.pin.base
         return Secrets(
             each for each in found if not (is_ordinary(each.value.decode()) and self.store.holds(base, each.value))
@@ -91,7 +91,8 @@ class Run:
         """The sources of the keys, and the whole files of `copy`, that this work brings into the repository."""
         wanted = {each.value: each.source for each in self.secrets.keys}
         private = {each.source.rpartition(" in ")[2] for each in self.secrets}
-        wanted |= {text.strip().encode(): place for place, text in self._copied_texts if place in private}
+        texts = {place: small_text(file) for place, file in self._copied_files if place in private}
+        wanted |= {text.strip().encode(): place for place, text in texts.items() if text}
         if not wanted:
             return []
         self.store.write_changed_files(pin.base, pin.commit, changed := self.folder / "changed")
@@ -102,5 +103,5 @@ class Run:
         return sorted({wanted[value] for value in is_new})
 
     @cached_property
-    def _copied_texts(self) -> list[tuple[str, str]]:
-        return list(copied_texts({place: path for each in self.ignored_files.values() for place, path in each.items()}))
+    def _copied_files(self) -> list[tuple[str, Path]]:
+        return copied_files({place: path for each in self.ignored_files.values() for place, path in each.items()})

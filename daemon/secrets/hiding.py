@@ -128,3 +128,30 @@ class HidingStream:
     def close(self) -> None:
         held, self._held = self._held, b""
         self._sink(self._secrets.hide(held))
+
+
+class HidingEnds:
+    """Passes on `size` bytes of a stream's beginning and of its end. Searching the rest would only take time."""
+
+    def __init__(self, secrets: Secrets, sink: Callable[[bytes], object], size: int) -> None:
+        self._secrets, self._sink, self._stream = secrets, sink, HidingStream(secrets, sink)
+        self._left = self._end_size = size + _LINE_BYTES_MAX
+        self._end, self._is_cut = bytearray(), False
+
+    def write(self, chunk: bytes) -> None:
+        if self._left > 0:
+            self._left -= len(chunk)
+            self._stream.write(chunk)
+            return
+        self._end += chunk
+        if len(self._end) > self._end_size:
+            del self._end[: -self._end_size]
+            self._is_cut = True
+
+    def close(self) -> None:
+        if self._is_cut:
+            # What lies on either side of the cut is dropped, since it can be a part of a secret.
+            self._sink(self._secrets.hide(bytes(self._end))[_LINE_BYTES_MAX:])
+        else:
+            self._stream.write(bytes(self._end))
+            self._stream.close()

@@ -9,7 +9,7 @@ from anyio import to_thread
 from verdictd.daemon.config import Config
 from verdictd.daemon.review.confinement.untrusted import find
 from verdictd.daemon.secrets.hiding import Secret, Secrets
-from verdictd.daemon.secrets.sources import copied_secrets, copied_texts, machine_secrets
+from verdictd.daemon.secrets.sources import copied_files, copied_secrets, machine_secrets
 from verdictd.daemon.secrets.values import is_ordinary
 from verdictd.protocol.registry import Registry
 
@@ -34,7 +34,7 @@ class KnownKeys:
 
     def _with_copied(self, root: Path, globs: Sequence[str]) -> Secrets:
         copied = {path.relative_to(root): path for glob in globs for path in find(root, glob)}
-        return _keys([*self._machine, *copied_secrets(copied_texts(copied))])
+        return _keys([*self._machine, *copied_secrets(copied_files(copied))])
 
 
 def _keys(secrets: list[Secret]) -> Secrets:

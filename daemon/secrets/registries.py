@@ -25,7 +25,7 @@ _FROM_THE_ENVIRONMENT = re.compile(r"""["']?\$\{\w+\}["']?""")
 _NPM = """
     registry @*:registry ca ca[[]] cafile strict-ssl proxy https-proxy noproxy no-proxy always-auth fetch-*
     legacy-peer-deps ignore-scripts before min-release-age minimum-release-age replace-registry-host disturl
-    *[_-]mirror *[_-]site
+    *[_-]mirror *[_-]site nodedir omit-lockfile-registry-resolved
 """
 _YARN = """
     *npmRegistryServer *npmAlwaysAuth *httpProxy *httpsProxy *caFilePath *httpsCaFilePath enableStrictSsl enableScripts

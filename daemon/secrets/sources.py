@@ -4,9 +4,11 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 
+from verdictd.daemon.review.confinement.untrusted import stamp
 from verdictd.daemon.secrets.hiding import Secret
 from verdictd.daemon.secrets.registries import registry_texts
 from verdictd.daemon.secrets.values import (
@@ -55,20 +57,22 @@ def _parts_of_addresses(text: str, source: str) -> Iterator[Secret]:
                 yield from secret(part[0], source, is_key=looks_random(part[0]))
 
 
-def copied_texts(copied: Mapping[Path, Path]) -> Iterator[tuple[str, str]]:
-    """The place and the text of each small file among those that `copy` brings, given by their places."""
+def copied_files(copied: Mapping[Path, Path]) -> list[tuple[str, Path]]:
+    """The place and the source of each file that `copy` brings, given its matches by their places."""
     named = sorted(copied.items(), key=lambda each: each[1].is_dir())
-    files = ((place / file.relative_to(source), file) for place, source in named for file in _files(source))
-    for place, file in islice(files, _FILES_MAX):
-        if (text := small_text(file)) is not None:
-            yield str(place), text
+    files = ((str(place / file.relative_to(source)), file) for place, source in named for file in _files(source))
+    return list(islice(files, _FILES_MAX))
 
 
-def copied_secrets(texts: Iterable[tuple[str, str]]) -> Iterator[Secret]:
-    found = (
-        each for place, text in texts for each in secrets_of_file(text, place, is_code=bool(CODE.fullmatch(place)))
-    )
-    return islice(found, _SECRETS_MAX)
+def copied_secrets(files: Iterable[tuple[str, Path]]) -> Iterator[Secret]:
+    return islice((each for place, file in files for each in _secrets_of(place, file, stamp(file))), _SECRETS_MAX)
+
+
+@lru_cache(maxsize=4 * _FILES_MAX)
+def _secrets_of(place: str, file: Path, _stamp: object) -> list[Secret]:
+    """Each write of prose asks for these, so a file is read again only once it has changed."""
+    found = secrets_of_file(small_text(file) or "", place, is_code=bool(CODE.fullmatch(place)))
+    return list(islice(found, _SECRETS_MAX))
 
 
 def small_text(file: Path) -> str | None:

@@ -168,10 +168,10 @@ def test_an_answer_that_is_not_the_form_is_no_verdict(lab):
 def test_a_cli_that_never_exits_is_ended_with_all_that_it_started(lab):
     lab.model.play(READ, Hang())
     with reviewed_by(lab, "claude", review="timeout_s = 15") as project:
-        task_id = project.take()
+        task_id, before = project.take(), set(psutil.Process(project.daemon.process.pid).children())
         project.report(task_id)
         lab.model.is_hanging.wait()
-        started = psutil.Process(project.daemon.process.pid).children(recursive=True)
+        started = set(psutil.Process(project.daemon.process.pid).children(recursive=True)) - before
         assert "time limit" in project.wait_for_event(task_id, "ReviewMissed")["payload"]["problem"]
         assert len(started) >= 2
         assert [each for each in started if not has_ended(each)] == []

@@ -1,6 +1,6 @@
 import pytest
 
-from verdictd.daemon.secrets.hiding import HidingStream, Secret, Secrets
+from verdictd.daemon.secrets.hiding import HidingEnds, HidingStream, Secret, Secrets
 from verdictd.daemon.secrets.values import secrets_of_file
 
 KEY = "q7Zr2LmX9vTb4KdW8nYc3HpF"
@@ -29,6 +29,23 @@ def test_an_endless_line_is_passed_on_and_no_secret_is_cut_in_two():
     assert shown
     stream.close()
     assert b"".join(shown) == b"[hidden] " * 11_100
+
+
+@pytest.mark.parametrize("count", [10, 4000, 20_000])
+@pytest.mark.parametrize("gap", [" ", "\n"])
+def test_of_a_long_stream_the_ends_are_kept_with_no_part_of_a_secret(count, gap):
+    shown, data = [], ("first" + f"{KEY} ordinary{gap}" * count + "last").encode()
+    stream = HidingEnds(Secrets([Secret(KEY.encode(), "a test")]), shown.append, 100_000)
+    for start in range(0, len(data), 1001):
+        stream.write(data[start : start + 1001])
+    stream.close()
+    text = b"".join(shown).decode()
+    assert (text[:13], text[-13:], set(text) & set(KEY) - set("ordinary")) == (
+        "first[hidden]",
+        f"ordinary{gap}last",
+        set(),
+    )
+    assert (text.count("[hidden]") == count) == (count < 20_000)
 
 
 @pytest.mark.parametrize(
