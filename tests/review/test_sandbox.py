@@ -174,6 +174,21 @@ def test_a_shared_editable_install_imports_the_work_and_not_the_persons_tree(tmp
         assert outcome(review_change(project, {"src/lib.py": "ok = 2"})) == "ACCEPTED"
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="slirp4netns")
+def test_a_network_that_does_not_start_costs_no_return_and_runs_no_setup(tmp_path):
+    (tmp_path / "slirp4netns").write_text("#!/bin/sh\necho no tap device >&2; exit 1")
+    (tmp_path / "slirp4netns").chmod(0o755)
+    with TestDaemon(env={"PATH": f"{tmp_path}:{path_without_agent_clis()}"}) as daemon, Project(daemon) as project:
+        project.policy(setup=["echo $((6 * 7))x"], checks=["true"])
+        task = project.review()
+        assert (outcome(task), task["returns"], "no tap device" in inbox_entry(project, task)) == (
+            "cannot_run",
+            0,
+            True,
+        )
+        assert "42x" not in daemon.home.run_log(task["task_id"]).read_text()
+
+
 def test_without_a_sandbox_nothing_runs(tmp_path):
     (tmp_path / "bwrap").write_text("#!/bin/sh\necho no user namespaces >&2; exit 1")
     (tmp_path / "bwrap").chmod(0o755)
