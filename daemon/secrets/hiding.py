@@ -8,6 +8,8 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from verdictd.daemon.review.confinement.process import Tail
+
 T = TypeVar("T")
 
 HIDDEN = b"[hidden]"
@@ -135,23 +137,19 @@ class HidingEnds:
 
     def __init__(self, secrets: Secrets, sink: Callable[[bytes], object], size: int) -> None:
         self._secrets, self._sink, self._stream = secrets, sink, HidingStream(secrets, sink)
-        self._left = self._end_size = size + _LINE_BYTES_MAX
-        self._end, self._is_cut = bytearray(), False
+        self._left, self._end = size + _LINE_BYTES_MAX, Tail(size + _LINE_BYTES_MAX)
 
     def write(self, chunk: bytes) -> None:
         if self._left > 0:
             self._left -= len(chunk)
             self._stream.write(chunk)
-            return
-        self._end += chunk
-        if len(self._end) > self._end_size:
-            del self._end[: -self._end_size]
-            self._is_cut = True
+        else:
+            self._end.write(chunk)
 
     def close(self) -> None:
-        if self._is_cut:
+        if self._end.is_cut:
             # What lies on either side of the cut is dropped, since it can be a part of a secret.
-            self._sink(self._secrets.hide(bytes(self._end))[_LINE_BYTES_MAX:])
+            self._sink(self._secrets.hide(self._end.data)[_LINE_BYTES_MAX:])
         else:
-            self._stream.write(bytes(self._end))
+            self._stream.write(self._end.data)
             self._stream.close()

@@ -44,13 +44,12 @@ _CARGO = """
 
 
 def registry_variables() -> dict[str, str]:
-    return {name: without_users(value) for name, value in os.environ.items() if _VARIABLE.fullmatch(name)}
+    return {name: without_users(value) for name, value in _variables().items()}
 
 
 def registry_texts() -> dict[str, str]:
     """The variables and the files as the person has them, each under a name that can be shown."""
-    variables = {name: value for name, value in os.environ.items() if _VARIABLE.fullmatch(name)}
-    return variables | {f"~/{place}": text for place, text in _files().items()}
+    return _variables() | {f"~/{place}": text for place, text in _files().items()}
 
 
 def registry_settings() -> dict[str, str]:
@@ -60,6 +59,10 @@ def registry_settings() -> dict[str, str]:
         with suppress(ValueError, configparser.Error, yaml.YAMLError):
             settings[place] = without_users(_FILES[place](text))
     return settings
+
+
+def _variables() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if _VARIABLE.fullmatch(name)}
 
 
 def _files() -> dict[str, str]:

@@ -68,13 +68,16 @@ def without_users(text: str) -> str:
 
 def secrets_of_file(text: str, source: str, *, is_code: bool = False) -> Iterator[Secret]:
     """Of a settings file, every value that is not ordinary. Of code or data, only what is named as a secret."""
-    settings, tokens = list(settings_in(text, is_code=is_code)), list(filter(looks_random, _TOKEN.findall(text)))
+    settings = list(settings_in(text, is_code=is_code))
     for name, value in settings:
         if is_secret_name(name):
             yield from secret(value, f"{name} in {source}")
     for password in passwords_in_urls(text):
         yield from secret(password, f"a URL in {source}")
-    if not is_code and len(settings) + len(tokens) <= _SETTINGS_MAX:
+    if is_code:
+        return
+    tokens = list(filter(looks_random, _TOKEN.findall(text)))
+    if len(settings) + len(tokens) <= _SETTINGS_MAX:
         is_one_password = not settings and len(text.split()) == 1
         for value in text.split() if is_one_password else tokens:
             yield from secret(value, source)

@@ -60,6 +60,10 @@ class Tail:
             self.is_cut = True
 
     @property
+    def data(self) -> bytes:
+        return bytes(self._kept)
+
+    @property
     def text(self) -> str:
         return self._kept.decode(errors="replace")
 
