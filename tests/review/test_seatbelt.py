@@ -47,3 +47,18 @@ def test_only_a_check_has_the_loopback_and_only_setup_the_internet():
         '(deny network-outbound (remote ip "localhost:*"))',
         '(allow network-outbound (remote ip "localhost:4873"))',
     ]
+
+
+def test_paths_are_resolved_and_a_runs_sockets_have_plain_filters(tmp_path):
+    (tmp_path / "link").symlink_to(real := tmp_path.resolve() / "real")
+    profile = rules(writable=[tmp_path / "link"])
+    assert f'(allow network-bind network-inbound network-outbound (subpath "{real}"))' in profile
+    assert [rule for rule in profile if "/link" in rule or "unix-socket" in rule] == []
+
+
+def test_apples_tools_bun_cargo_and_java_get_what_they_need():
+    profile = rules()
+    assert [rule for rule in profile if rule.startswith("(allow file-read* file-write*") and "xcrun_db" in rule]
+    assert '(allow file-read-data (literal "/vd/runs") (literal "/vd") (literal "/"))' in profile
+    assert [rule for rule in profile if rule.startswith("(deny file-read* ") and '"/vd/.cargo/config.toml"' in rule]
+    assert '(allow network-bind network-inbound (local ip "*:*"))' in profile
