@@ -13,22 +13,22 @@ from anyio.abc import TaskGroup
 from verdictd.actors.clock import Alarm
 from verdictd.actors.ports import Assignment, Backlog, CannotDispatch, Workshop
 from verdictd.actors.supervisor import Supervisor
-from verdictd.protocol.autopilot import ExecutorRun, Pause, Spend, day_around
+from verdictd.protocol.autopilot.mandate import is_wanted
 from verdictd.protocol.commands import FinishRun, HoldTask, Take
 from verdictd.protocol.events import DispatchPaused, DispatchResumed, Grant, Record, RegistryEvent
 from verdictd.protocol.identity import TIMER, Actor, Origin
 from verdictd.protocol.limits import LEASE_S_DEFAULT
-from verdictd.protocol.mandate import is_wanted
 from verdictd.protocol.policy import DispatchPolicy
 from verdictd.protocol.refusals import Refused
-from verdictd.protocol.task import NOT_DISPATCHED, Task
+from verdictd.protocol.runs import ExecutorRun, Pause, Spend, day_around
+from verdictd.protocol.tasks.task import NOT_DISPATCHED, Task
 
 _RETRY = timedelta(seconds=5)
 log = structlog.get_logger()
 
 
 @dataclass(eq=False)
-class Run:
+class ActiveRun:
     task: Task
     minutes_max: float
     started_at: datetime
@@ -38,7 +38,7 @@ class Run:
 
 class Dispatcher:
     def __init__(self, supervisor: Supervisor, group: TaskGroup, backlog: Backlog, workshop: Workshop) -> None:
-        self.runs: dict[str, Run] = {}
+        self.runs: dict[str, ActiveRun] = {}
         self._supervisor, self._group, self._backlog, self._workshop = supervisor, group, backlog, workshop
         self._ledger, self._registry = supervisor.ledger, supervisor.ledger.registry
         self._alarm = Alarm(self._ledger.clock)
@@ -93,7 +93,7 @@ class Dispatcher:
     def _policy(self, project: str) -> DispatchPolicy:
         return self._registry.policy(project).policy.dispatch
 
-    def _running_in(self, project: str) -> list[Run]:
+    def _running_in(self, project: str) -> list[ActiveRun]:
         return [run for run in self.runs.values() if run.task.project == project]
 
     async def _fill(self, now: datetime) -> None:
@@ -147,10 +147,10 @@ class Dispatcher:
             detail = f"Autopilot has spent the budget of {limit} for one task on it."
             await self._supervisor.ask(task.id, HoldTask("task_budget", detail), TIMER)
             return
-        self.runs[task.id] = Run(task, min(minutes_max, budget.minutes - spent.minutes), self._ledger.clock.now())
+        self.runs[task.id] = ActiveRun(task, min(minutes_max, budget.minutes - spent.minutes), self._ledger.clock.now())
         self._group.start_soon(self._conduct, self.runs[task.id])
 
-    async def _conduct(self, run: Run) -> None:
+    async def _conduct(self, run: ActiveRun) -> None:
         with structlog.contextvars.bound_contextvars(task_id=run.task.id):
             try:
                 await self._take_and_execute(run)
@@ -162,7 +162,7 @@ class Dispatcher:
                 del self.runs[run.task.id]
                 self.wake()
 
-    async def _take_and_execute(self, run: Run) -> None:
+    async def _take_and_execute(self, run: ActiveRun) -> None:
         task, clock = run.task, self._ledger.clock
         try:
             assignment = await self._workshop.assign(task)
@@ -188,7 +188,7 @@ class Dispatcher:
         if result.ending == "outage" and (retry_at := after.dispatch.retries.not_before):
             self._quiet_until[task.project] = retry_at
 
-    async def _execute(self, run: Run, assignment: Assignment) -> ExecutorRun:
+    async def _execute(self, run: ActiveRun, assignment: Assignment) -> ExecutorRun:
         began = anyio.current_time()
         with run.scope:
             try:
@@ -203,7 +203,7 @@ class Dispatcher:
 
     async def _finish(self, task: Task, holder: Actor, result: ExecutorRun) -> Task:
         finish = FinishRun(result, task.criteria_version, self._workshop.retry_delay_s)
-        after = (await self._supervisor.insist(task.id, finish, Origin(holder, "autopilot"))).task
+        after = (await self._supervisor.record_result(task.id, finish, Origin(holder, "autopilot"))).task
         assert after
         return after
 
@@ -220,7 +220,7 @@ class Dispatcher:
                 await self._ledger.record(DispatchPaused(project, Pause(reason, until)), TIMER, project=project)
 
 
-def _still_stands(run: Run, task: Task | None) -> bool:
+def _still_stands(run: ActiveRun, task: Task | None) -> bool:
     """Whether the run holds the task, which is still wanted, under the criteria that it was given."""
     if task is None or task.lease is None or task.lease.holder != run.holder:
         return False

@@ -6,7 +6,7 @@ import anyio
 import structlog
 
 from verdictd.protocol.events import Record, RegistryEvent
-from verdictd.protocol.task import Task
+from verdictd.protocol.tasks.task import Task
 
 Listener = Callable[[Sequence[Record], Sequence[Task]], None]
 REGISTRY = "the registry"

@@ -8,11 +8,11 @@ from anyio.abc import TaskGroup
 
 from verdictd.actors.ports import Backlog, Workshop
 from verdictd.actors.supervisor import Supervisor
-from verdictd.protocol.autopilot import LandingResult
 from verdictd.protocol.commands import FinishLanding
 from verdictd.protocol.events import Record
 from verdictd.protocol.identity import DAEMON, Origin
-from verdictd.protocol.task import Task
+from verdictd.protocol.runs import LandingResult
+from verdictd.protocol.tasks.task import Task
 
 _ORIGIN = Origin(DAEMON, "autopilot")
 _RETRY_S = 10

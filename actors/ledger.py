@@ -9,16 +9,16 @@ import anyio
 from msgspec import Struct
 
 from verdictd.actors.feed import Feed
-from verdictd.actors.ports import Clock, Store
-from verdictd.protocol.apply import replay
+from verdictd.actors.ports import Clock, EventStore
 from verdictd.protocol.commands import Command
+from verdictd.protocol.decide import decide
 from verdictd.protocol.events import Event, Record, RegistryEvent, TaskEvent
 from verdictd.protocol.identity import Origin
 from verdictd.protocol.ids import GENERAL, successor_id
-from verdictd.protocol.registry import Registry
-from verdictd.protocol.rules import decide
-from verdictd.protocol.rules.decision import Decision
-from verdictd.protocol.task import Task
+from verdictd.protocol.projects.registry import Registry
+from verdictd.protocol.tasks.apply import replay
+from verdictd.protocol.tasks.decision import Decision
+from verdictd.protocol.tasks.task import Task
 
 
 class Outcome(Struct, frozen=True):
@@ -35,7 +35,7 @@ class Holder(Protocol):
 
 
 class Ledger:
-    def __init__(self, store: Store, clock: Clock) -> None:
+    def __init__(self, store: EventStore, clock: Clock) -> None:
         self.store = store
         self.clock = clock
         self.feed = Feed()
@@ -60,7 +60,7 @@ class Ledger:
         return Outcome(decision.records, decision.tasks[task_id])
 
     async def record(self, event: Event, origin: Origin, *, project: str | None, task_id: str | None = None) -> Outcome:
-        """Store an event that changes no task's state, such as an artifact."""
+        """EventStore an event that changes no task's state, such as an artifact."""
         assert not isinstance(event, TaskEvent), "only a task's actor changes a task"
         task = self.store.task(task_id) if task_id else None
         record = Record(

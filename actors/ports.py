@@ -4,13 +4,13 @@ from collections.abc import Callable, Collection, Sequence
 from datetime import datetime
 from typing import Protocol
 
-from verdictd.protocol.autopilot import ExecutorRun, LandingResult, Spend
 from verdictd.protocol.events import Record
-from verdictd.protocol.review import ReviewJob, ReviewResult, Stage
-from verdictd.protocol.task import Task
+from verdictd.protocol.review.results import Job, ReviewResult, Stage
+from verdictd.protocol.runs import ExecutorRun, LandingResult, Spend
+from verdictd.protocol.tasks.task import Task
 
 
-class Store(Protocol):
+class EventStore(Protocol):
     async def append(self, records: Sequence[Record], tasks: Sequence[Task]) -> None:
         """Put all of it on disk and set each record's `seq`, or raise the `storage` refusal. Never cancelled."""
 
@@ -36,7 +36,7 @@ class Clock(Protocol):
 
 
 class ReviewRunner(Protocol):
-    async def run(self, job: ReviewJob, on_stage: Callable[[Stage], None]) -> ReviewResult:
+    async def run(self, job: Job, on_stage: Callable[[Stage], None]) -> ReviewResult:
         """When this returns or is cancelled, every process of the run has been ended."""
 
 

@@ -16,14 +16,14 @@ from verdictd.actors.supervisor import Supervisor
 from verdictd.protocol.commands import FinishReview, StartReview
 from verdictd.protocol.events import Record
 from verdictd.protocol.identity import REVIEW
-from verdictd.protocol.review import Opinion, ReviewJob, ReviewResult, Stage
-from verdictd.protocol.task import Task
+from verdictd.protocol.review.results import Job, Opinion, ReviewResult, Stage
+from verdictd.protocol.tasks.task import Task
 
 log = structlog.get_logger()
 
 
 @dataclass(eq=False)
-class _Run:
+class _ActiveReview:
     task: Task
     stage: Stage = "waiting"
     scope: anyio.CancelScope = field(default_factory=anyio.CancelScope)
@@ -35,7 +35,7 @@ class Reviews:
         supervisor: Supervisor,
         group: TaskGroup,
         runner: ReviewRunner,
-        job_for: Callable[[Task], ReviewJob],
+        job_for: Callable[[Task], Job],
         *,
         concurrency: int,
         retry_delay_s: float,
@@ -46,8 +46,8 @@ class Reviews:
         self._group = group
         self._runner = runner
         self._job_for = job_for
-        self._runs: dict[str, _Run] = {}
-        self._queue: list[_Run] = []
+        self._runs: dict[str, _ActiveReview] = {}
+        self._queue: list[_ActiveReview] = []
         supervisor.ledger.feed.listen(self._follow)
 
     def resume(self) -> None:
@@ -66,10 +66,10 @@ class Reviews:
             if run and (task.review is None or task.review_number != run.task.review_number):
                 self._runs.pop(task.id).scope.cancel()
             if task.review and task.id not in self._runs:
-                self._runs[task.id] = _Run(task)
+                self._runs[task.id] = _ActiveReview(task)
                 self._group.start_soon(self._conduct, self._runs[task.id])
 
-    async def _conduct(self, run: _Run) -> None:
+    async def _conduct(self, run: _ActiveReview) -> None:
         task = run.task
         with run.scope, structlog.contextvars.bound_contextvars(task_id=task.id, round=task.round):
             if task.review and task.review.not_before:
@@ -78,13 +78,15 @@ class Reviews:
                 )
             await self._wait_for_slot(run)
             try:
-                await self._supervisor.insist(task.id, StartReview(task.review_number), REVIEW)
+                await self._supervisor.record_result(task.id, StartReview(task.review_number), REVIEW)
                 result = await self._review(run)
             finally:
                 self.slots.release()
-            await self._supervisor.insist(task.id, FinishReview(task.review_number, result, self.retry_delay_s), REVIEW)
+            await self._supervisor.record_result(
+                task.id, FinishReview(task.review_number, result, self.retry_delay_s), REVIEW
+            )
 
-    async def _wait_for_slot(self, run: _Run) -> None:
+    async def _wait_for_slot(self, run: _ActiveReview) -> None:
         run.stage = "queued"
         self._queue.append(run)
         try:
@@ -92,7 +94,7 @@ class Reviews:
         finally:
             self._queue.remove(run)
 
-    async def _review(self, run: _Run) -> ReviewResult:
+    async def _review(self, run: _ActiveReview) -> ReviewResult:
         def enter(stage: Stage) -> None:
             run.stage = stage
             log.info("review_step", stage=stage)

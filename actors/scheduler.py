@@ -11,8 +11,8 @@ from verdictd.actors.supervisor import Supervisor
 from verdictd.protocol.events import Record, RecurringTaskSet, RecurringTaskStopped
 from verdictd.protocol.identity import Origin
 from verdictd.protocol.ids import new_task_id
-from verdictd.protocol.recurring import Recurring, due_at, instance
-from verdictd.protocol.task import Task
+from verdictd.protocol.tasks.recurring import Recurring, due_at, instance
+from verdictd.protocol.tasks.task import Task
 
 _RETRY = timedelta(seconds=60)
 log = structlog.get_logger()

@@ -10,7 +10,7 @@ from verdictd.actors.task_actor import Message, TaskActor, unwrap
 from verdictd.protocol.commands import Command, LinkTasks
 from verdictd.protocol.identity import TIMER, Origin
 from verdictd.protocol.refusals import Refused
-from verdictd.protocol.rules.decision import NeedsOthers
+from verdictd.protocol.tasks.decision import NeedsOthers
 
 _REDELIVERY_S_MAX = 30
 log = structlog.get_logger()
@@ -23,7 +23,7 @@ class Supervisor:
         self._group = group
         self._actors: dict[str, TaskActor] = {}
         # Only one command at a time holds several actors, so none can wait for another in a ring.
-        self._crossing = anyio.Lock()
+        self._multi_task_turn = anyio.Lock()
 
     def resume(self) -> None:
         """Set the timers that were running when the daemon last stopped."""
@@ -46,7 +46,7 @@ class Supervisor:
             else:
                 outcome = await self._take_first_turn(task_id, command, origin)
         except NeedsOthers as need:
-            async with self._crossing:
+            async with self._multi_task_turn:
                 outcome = await self._ask_across([task_id, *need.task_ids], command, origin)
         self.note_call(task_id, origin.actor.id)
         return outcome
@@ -62,7 +62,7 @@ class Supervisor:
             else:
                 del self._actors[task_id]
 
-    async def insist(self, task_id: str, command: Command, origin: Origin) -> Outcome:
+    async def record_result(self, task_id: str, command: Command, origin: Origin) -> Outcome:
         """A run's result is worth minutes and tokens, so it is kept until the journal takes it."""
         delay_s = 1
         while True:

@@ -13,9 +13,9 @@ from verdictd.protocol.commands import Command, Tick
 from verdictd.protocol.identity import TIMER, Origin
 from verdictd.protocol.limits import MAILBOX_SIZE_MAX
 from verdictd.protocol.refusals import Refused
-from verdictd.protocol.rules.decision import NeedsOthers
-from verdictd.protocol.rules.leases import next_tick_at
-from verdictd.protocol.task import Task
+from verdictd.protocol.tasks.decision import NeedsOthers
+from verdictd.protocol.tasks.leases import next_tick_at
+from verdictd.protocol.tasks.task import Task
 
 _TICK_RETRY = timedelta(seconds=5)
 log = structlog.get_logger()

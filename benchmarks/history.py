@@ -17,16 +17,16 @@ from benchmarks.measure import SCRATCH
 from benchmarks.texts import prose, words
 from tests.support.daemon import TestDaemon
 from verdictd.actors.ledger import Ledger
+from verdictd.daemon.client.scratch import ScratchDaemon
 from verdictd.daemon.journal.journal import open_journal
-from verdictd.daemon.scratch import ScratchDaemon
 from verdictd.protocol import commands as cmd
 from verdictd.protocol.events import Grant, ProjectRegistered
 from verdictd.protocol.identity import PERSON, REVIEW, Actor, Origin, digest
 from verdictd.protocol.refusals import Refused
-from verdictd.protocol.review import Opinion, Pin, ReviewResult
-from verdictd.protocol.task import Task
+from verdictd.protocol.review.results import Opinion, Pin, ReviewResult
+from verdictd.protocol.review.verdict import Ruling, Verdict
+from verdictd.protocol.tasks.task import Task
 from verdictd.protocol.usage import Usage
-from verdictd.protocol.verdict import Ruling, Verdict
 
 SMALL, LARGE, PROJECTS = 1_000, 100_000, 10
 _AT_ONCE = 100

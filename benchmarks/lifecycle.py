@@ -11,7 +11,7 @@ from benchmarks.history import wait_for_index
 from benchmarks.measure import Measure, Step, Worker, judge, rate, table
 from benchmarks.sessions import Session, on_bridge, on_socket
 from benchmarks.texts import REPORT, TASK_TEXT
-from verdictd.daemon.scratch import ScratchDaemon
+from verdictd.daemon.client.scratch import ScratchDaemon
 
 _SECONDS, _ROUNDS = 3, 5
 _SUSTAINED_S, _SUSTAINED_ROUNDS = 30, 3

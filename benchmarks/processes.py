@@ -11,7 +11,7 @@ from benchmarks import peers
 from benchmarks.history import SMALL, daemon_with
 from benchmarks.measure import MB, judge, medians, percentile, run, table
 from benchmarks.sessions import Session, on_bridge, processes_of
-from verdictd.daemon.scratch import ScratchDaemon
+from verdictd.daemon.client.scratch import ScratchDaemon
 
 _STARTS = 21
 

@@ -7,8 +7,8 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from verdictd.daemon.mcp.client import Client
-from verdictd.daemon.scratch import ScratchDaemon
+from verdictd.daemon.client.blocking import Client
+from verdictd.daemon.client.scratch import ScratchDaemon
 
 SET = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
 

@@ -14,7 +14,7 @@ from benchmarks.measure import MB, Step, judge, medians, milliseconds, percentil
 from benchmarks.sessions import Session, on_socket
 from benchmarks.texts import WORDS, draw, prose, words
 from tests.support.board import Board
-from verdictd.daemon.scratch import ScratchDaemon
+from verdictd.daemon.client.scratch import ScratchDaemon
 
 _CALLS, _STARTS, _SECONDS = 300, 5, 3
 

@@ -11,8 +11,8 @@ from typing import IO, Any
 import msgspec
 import psutil
 
-from verdictd.daemon.mcp.greeting import HELLO, REQUEST_KEY
-from verdictd.daemon.scratch import VERDICTD, ScratchDaemon
+from verdictd.daemon.client.scratch import VERDICTD, ScratchDaemon
+from verdictd.daemon.host.rpc.greeting import HELLO, REQUEST_KEY
 
 _INITIALIZE = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "bench", "version": "1"}}
 

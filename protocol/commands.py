@@ -9,11 +9,11 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from verdictd.protocol.autopilot import ExecutorRun, LandingResult
 from verdictd.protocol.events import Grant, LinkKind
 from verdictd.protocol.inbox import Reason
 from verdictd.protocol.limits import LEASE_S_DEFAULT, LEASE_S_MAX
-from verdictd.protocol.review import Pin, ReviewResult
+from verdictd.protocol.review.results import Pin, ReviewResult
+from verdictd.protocol.runs import ExecutorRun, LandingResult
 
 Priority = Annotated[int, Meta(ge=0, le=4, description="0 is taken first")]
 LeaseSeconds = Annotated[int, Meta(ge=1, le=LEASE_S_MAX)]

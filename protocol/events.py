@@ -5,13 +5,13 @@ from typing import Literal
 
 from msgspec import Struct
 
-from verdictd.protocol.autopilot import Ending, Landing, Pause, Spend
 from verdictd.protocol.identity import Actor, ActorKind, Via
 from verdictd.protocol.inbox import Reason
 from verdictd.protocol.policy import Policy
-from verdictd.protocol.review import Gate, Opinion, Pin
+from verdictd.protocol.review.results import Gate, Opinion, Pin
+from verdictd.protocol.review.verdict import Ruling
+from verdictd.protocol.runs import Ending, Landing, Pause, Spend
 from verdictd.protocol.usage import Usage
-from verdictd.protocol.verdict import Ruling
 
 LinkKind = Literal["continues", "relates", "blocks", "discovered_from"]
 ArtifactKind = Literal["spec", "plan", "adr", "decision", "note", "doc"]

@@ -1,19 +1,19 @@
 """What an executor is told."""
 
-from verdictd.daemon.app import App
-from verdictd.daemon.briefs import brief_template
+from verdictd.daemon.engine.briefs import brief_template
+from verdictd.daemon.main.wiring import App
 from verdictd.daemon.search.hits import find
 from verdictd.daemon.search.ranking import Scope
 from verdictd.daemon.search.words import terms
-from verdictd.protocol.autopilot import CANNOT_BE_DONE, DISPUTE
 from verdictd.protocol.events import ExecutorRan
-from verdictd.protocol.review import ReviewJob
+from verdictd.protocol.review.results import Job
+from verdictd.protocol.runs import CANNOT_BE_DONE, DISPUTE
 
 _HITS_MAX = 3
 _QUERY_CHARS_MAX = 400
 
 
-async def write_brief(app: App, job: ReviewJob, earlier_commit: str | None) -> str:
+async def write_brief(app: App, job: Job, earlier_commit: str | None) -> str:
     words = list(dict.fromkeys(terms(f"{job.title} {job.task_text[:_QUERY_CHARS_MAX]}").split()))
     # Only this project's, since the brief goes to a model that the person chose for this project.
     scope = Scope(job.project, None, None, None, job.project)
@@ -24,7 +24,7 @@ async def write_brief(app: App, job: ReviewJob, earlier_commit: str | None) -> s
         if hit["task_id"] != job.task_id and hit["outcome"]
     ]
     last_run = app.journal.latest(job.task_id, ExecutorRan)
-    return brief_template(__package__).render(
+    return brief_template("verdictd.daemon.engine.executor").render(
         job=job,
         checks=list(dict.fromkeys((*job.policy.review.checks, *job.checks))),
         last_problem=last_run and last_run.problem,

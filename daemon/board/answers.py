@@ -4,12 +4,12 @@ from typing import Literal
 
 from msgspec import Struct
 
-from verdictd.daemon.app import App
-from verdictd.daemon.callers import Caller
+from verdictd.daemon.main.wiring import App
 from verdictd.daemon.mcp.toolbox import call_tool, log_refusal
+from verdictd.daemon.services.callers import Caller
 from verdictd.protocol.refusals import Refused, no_such_task
-from verdictd.protocol.rules.verdicts import is_own_work
-from verdictd.protocol.task import DONE_BY_USER, Status, Task
+from verdictd.protocol.tasks.task import DONE_BY_USER, Status, Task
+from verdictd.protocol.tasks.verdicts import is_own_work
 
 
 class Answer(Struct, frozen=True):
@@ -71,7 +71,7 @@ _FOR_AUTOPILOT = {
 }
 
 
-class Given(Struct, frozen=True):
+class PostedAnswer(Struct, frozen=True):
     task_id: str
     answer: str
     seen: str
@@ -101,19 +101,19 @@ def offered(task: Task, person: Caller) -> dict[str, Answer]:
     return {name: ANSWERS[name] for name in names}
 
 
-async def give(app: App, person: Caller, given: Given) -> str:
+async def give(app: App, person: Caller, posted: PostedAnswer) -> str:
     """Carry out an answer, and say what was done."""
-    task = app.journal.task(given.task_id)
+    task = app.journal.task(posted.task_id)
     if task is None:
-        raise no_such_task(given.task_id)
-    answer = offered(task, person).get(given.answer)
-    if answer is None or given.seen != stamp(task):
+        raise no_such_task(posted.task_id)
+    answer = offered(task, person).get(posted.answer)
+    if answer is None or posted.seen != stamp(task):
         raise Refused("stale", "The task changed while you were reading. Look again, then answer.")
     # The task can still change on the way to its actor, so the rule is told what the person saw.
     seen = {"round": task.round, "criteria_version": task.criteria_version}
     arguments = {"task_id": task.id, "project": task.project, **seen, **dict(answer.fixed)}
-    if answer.note_field and given.note.strip():
-        arguments[answer.note_field] = given.note
+    if answer.note_field and posted.note.strip():
+        arguments[answer.note_field] = posted.note
     elif answer.needs_note:
         raise Refused("invalid_argument", f"Write the reason in the note, then press {answer.label} again.")
     try:

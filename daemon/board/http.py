@@ -18,10 +18,10 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from verdictd.daemon.app import App
 from verdictd.daemon.board.mcp_endpoint import McpEndpoint
 from verdictd.daemon.board.routes import board_routes
 from verdictd.daemon.board.sessions import Sessions
+from verdictd.daemon.main.wiring import App
 from verdictd.protocol.limits import CONNECTIONS_MAX
 from verdictd.protocol.refusals import Code, Refused
 
@@ -47,7 +47,7 @@ log = structlog.get_logger()
 async def serve_http(app: App, sessions: Sessions, listener: socket.socket) -> None:
     site = Starlette(
         routes=[Route(_MCP_PATH, McpEndpoint(app)), *board_routes(app, sessions)],
-        middleware=[Middleware(Guard)],
+        middleware=[Middleware(RequestFilter)],
         exception_handlers={Refused: _refusal, ClientDisconnect: lambda *_: Response(status_code=400)},
     )
     config = Config()
@@ -69,7 +69,7 @@ def _refusal(_: Request, refusal: Exception) -> Response:
     return JSONResponse({"error": refusal.code, "message": refusal.message}, _STATUS.get(refusal.code, 400), headers)
 
 
-class Guard:
+class RequestFilter:
     def __init__(self, app: ASGIApp) -> None:
         self._inner = app
         self._requests = 0

@@ -12,11 +12,11 @@ from starlette.requests import Request
 from starlette.responses import StreamingResponse
 from starlette.types import Receive, Scope, Send
 
-from verdictd.daemon.app import App
 from verdictd.daemon.board.routes import bearer_token
-from verdictd.daemon.callers import Caller
 from verdictd.daemon.journal.projections import tasks
+from verdictd.daemon.main.wiring import App
 from verdictd.daemon.mcp.server import Peer, build_server
+from verdictd.daemon.services.callers import Caller
 from verdictd.protocol.limits import REQUEST_BYTES_MAX
 from verdictd.protocol.refusals import Refused
 
@@ -52,7 +52,7 @@ class McpEndpoint:
     def _admit(self, request: Request) -> Caller:
         token = bearer_token(request)
         try:
-            return self._app.doorkeeper.admit(token=token, via="mcp")
+            return self._app.authenticator.admit(token=token, via="mcp")
         except Refused:
             raise Refused(
                 "unauthorized",

@@ -9,21 +9,21 @@ from urllib.parse import urlencode
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from verdictd.daemon.app import App
 from verdictd.daemon.board import answers, reading, wording
 from verdictd.daemon.board.diffs import split_diff
-from verdictd.daemon.callers import Caller
-from verdictd.daemon.cli import spending
-from verdictd.daemon.cli.advice import for_the_shell
+from verdictd.daemon.host.plaintext import visible
 from verdictd.daemon.journal.projections import links, releases, usage
+from verdictd.daemon.main.wiring import App
 from verdictd.daemon.mcp.toolbox import call_tool
-from verdictd.daemon.plaintext import visible
-from verdictd.protocol.alerts import alerts
+from verdictd.daemon.services.callers import Caller
+from verdictd.daemon.wording import spending
+from verdictd.daemon.wording.steps import for_the_shell
 from verdictd.protocol.events import ReportSubmitted
 from verdictd.protocol.inbox import ADVICE
-from verdictd.protocol.lanes import is_verified
+from verdictd.protocol.projects.alerts import alerts
 from verdictd.protocol.refusals import Refused, no_such_task
-from verdictd.protocol.task import Task
+from verdictd.protocol.tasks.lanes import is_verified
+from verdictd.protocol.tasks.task import Task
 
 _COLUMN_TASKS_MAX = 12
 _INBOX_TASKS_MAX = 10

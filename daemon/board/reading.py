@@ -10,10 +10,10 @@ from verdictd.daemon.journal.projections import outcomes, releases, tasks
 from verdictd.daemon.journal.rows import select_records
 from verdictd.daemon.mcp.replies import Paged
 from verdictd.protocol.events import PersonNeeded, Record, VerdictRecorded
-from verdictd.protocol.lanes import is_verified
-from verdictd.protocol.review import Gate, Opinion
-from verdictd.protocol.task import DONE_BY_USER, Task
-from verdictd.protocol.verdict import Verdict
+from verdictd.protocol.review.results import Gate, Opinion
+from verdictd.protocol.review.verdict import Verdict
+from verdictd.protocol.tasks.lanes import is_verified
+from verdictd.protocol.tasks.task import DONE_BY_USER, Task
 
 COUNT_MAX = 999
 TIMELINE_EVENTS_MAX = 200
@@ -27,7 +27,7 @@ class Listing(Struct, frozen=True):
     next_cursor: str | None
 
 
-class Said(Struct, frozen=True):
+class RoundOpinion(Struct, frozen=True):
     """One reviewer's word in one round."""
 
     round: int
@@ -63,10 +63,10 @@ def _endings(sums: Counter[str]) -> dict[str, int]:
     return {"verified": sums["first_pass"], "mended": mended, "reported": sums["unreviewed"], "failed": sums["failed"]}
 
 
-def verdicts(db: sqlite3.Connection, task: Task, rounds_max: int) -> list[Said]:
+def verdicts(db: sqlite3.Connection, task: Task, rounds_max: int) -> list[RoundOpinion]:
     clauses = "WHERE task_id = ? AND type = 'VerdictRecorded' ORDER BY seq DESC LIMIT ?"
     events = [record.event for record in select_records(db, clauses, [task.id, rounds_max])]
-    said: list[Said] = []
+    said: list[RoundOpinion] = []
     for event in reversed(events):
         assert isinstance(event, VerdictRecorded)
         is_last = event is events[0]
@@ -77,7 +77,9 @@ def verdicts(db: sqlite3.Connection, task: Task, rounds_max: int) -> list[Said]:
         )
         for opinion in event.opinions or [Opinion(reviewer=event.reviewer, verdict=whole)]:
             ruling = opinion.verdict.verdict if opinion.verdict else "no verdict"
-            said.append(Said(event.round, opinion, ruling, ruling != "accept" or (is_last and is_verified(task))))
+            said.append(
+                RoundOpinion(event.round, opinion, ruling, ruling != "accept" or (is_last and is_verified(task)))
+            )
     return said
 
 

@@ -13,11 +13,11 @@ from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from verdictd.actors.feed import Feed
-from verdictd.daemon.app import App
 from verdictd.daemon.board import pages
-from verdictd.daemon.board.answers import Given, give
+from verdictd.daemon.board.answers import PostedAnswer, give
 from verdictd.daemon.board.sessions import Sessions
-from verdictd.daemon.callers import Caller
+from verdictd.daemon.main.wiring import App
+from verdictd.daemon.services.callers import Caller
 from verdictd.protocol.limits import REQUEST_BYTES_MAX
 from verdictd.protocol.refusals import Refused
 
@@ -51,7 +51,9 @@ def board_routes(app: App, sessions: Sessions) -> list[BaseRoute]:
         return HTMLResponse(await pages.diff(app, person(request), request.query_params.get("task", "")))
 
     async def answer(request: Request) -> Response:
-        return JSONResponse({"done": await give(app, person(request), await _body(request, Given, REQUEST_BYTES_MAX))})
+        return JSONResponse(
+            {"done": await give(app, person(request), await _body(request, PostedAnswer, REQUEST_BYTES_MAX))}
+        )
 
     async def changes(request: Request) -> Response:
         person(request)

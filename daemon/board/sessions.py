@@ -11,7 +11,7 @@ from typing import TypeVar
 
 import anyio
 
-from verdictd.daemon.callers import Caller, Doorkeeper
+from verdictd.daemon.services.callers import Authenticator, Caller
 from verdictd.protocol.identity import digest
 from verdictd.protocol.refusals import Refused
 
@@ -21,8 +21,8 @@ T = TypeVar("T")
 
 
 class Sessions:
-    def __init__(self, doorkeeper: Doorkeeper) -> None:
-        self._doorkeeper = doorkeeper
+    def __init__(self, authenticator: Authenticator) -> None:
+        self._authenticator = authenticator
         self._codes: dict[str, tuple[Caller, float, bool]] = {}
         self._sessions: dict[str, Caller] = {}
 
@@ -35,7 +35,7 @@ class Sessions:
         person, deadline, asks = self._codes.get(digest(code), (None, 0.0, False))
         is_fresh = anyio.current_time() <= deadline
         if asks and is_fresh:
-            await self._doorkeeper.require_passphrase(passphrase, None)
+            await self._authenticator.require_passphrase(passphrase, None)
         if person is None or not is_fresh or self._codes.pop(digest(code), None) is None:
             raise Refused("unauthorized", "This link was already used, or is too old.")
         return _keep(self._sessions, person)
@@ -44,7 +44,7 @@ class Sessions:
         person = self._sessions.get(digest(session))
         if person is None:
             raise Refused("unauthorized", "This browser is not signed in, or the daemon has restarted.")
-        self._doorkeeper.require_unrevoked(person)
+        self._authenticator.require_unrevoked(person)
         return person
 
 

@@ -7,8 +7,8 @@ from msgspec import Struct
 from verdictd.daemon.cli.history import describe, is_routine
 from verdictd.daemon.mcp.views import event_head, event_payload
 from verdictd.protocol.events import Record
-from verdictd.protocol.lanes import is_verified, lane_of
-from verdictd.protocol.task import Status, Task
+from verdictd.protocol.tasks.lanes import is_verified, lane_of
+from verdictd.protocol.tasks.task import Status, Task
 
 COLUMNS = {
     "draft": "Draft",

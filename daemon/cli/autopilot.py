@@ -1,10 +1,10 @@
 """Autopilot's state in a person's words."""
 
 from verdictd.daemon.cli import screen
-from verdictd.daemon.cli.desk import Desk
 from verdictd.daemon.cli.screen import Span
-from verdictd.daemon.cli.spending import describe_dispatch, describe_spend
+from verdictd.daemon.cli.session import CliSession
 from verdictd.daemon.cli.wording import Json, age, short_name
+from verdictd.daemon.wording.spending import describe_dispatch, describe_spend
 
 
 def print_dispatch(status: Json, project: str | None) -> None:
@@ -16,14 +16,14 @@ def print_dispatch(status: Json, project: str | None) -> None:
         screen.prose(f"{run['executor']} has been at it for {age(run['since'])}", "busy", lead=name)
 
 
-def switch(desk: Desk, tool: str, everywhere: bool) -> None:
+def switch(cli: CliSession, tool: str, everywhere: bool) -> None:
     """Pause or resume the current project, or all in which autopilot is on."""
     if everywhere:
-        projects = [status["project"] for status in desk.call("dispatch_status")["items"]]
+        projects = [status["project"] for status in cli.call("dispatch_status")["items"]]
     else:
-        projects = [desk.required_project()]
-    statuses = [desk.call(tool, project=project) for project in projects]
-    if not desk.gave_json({"items": statuses}):
+        projects = [cli.required_project()]
+    statuses = [cli.call(tool, project=project) for project in projects]
+    if not cli.gave_json({"items": statuses}):
         for status in statuses:
             print_dispatch(status, None)
         if not statuses:

@@ -1,9 +1,9 @@
 """Printing events as they happen, with what running checks print."""
 
 from verdictd.daemon.cli import screen
-from verdictd.daemon.cli.desk import Desk
 from verdictd.daemon.cli.history import describe, is_routine
 from verdictd.daemon.cli.screen import Span, say
+from verdictd.daemon.cli.session import CliSession
 from verdictd.daemon.cli.wording import Json, clock, short_name
 from verdictd.protocol.limits import PAGE_ITEMS_MAX, WAIT_S_MAX
 
@@ -12,10 +12,10 @@ _NAME_WIDTH, _WHAT_WIDTH = 24, 14
 
 
 class Log:
-    def __init__(self, desk: Desk, scope: Json, *, back: int) -> None:
+    def __init__(self, cli: CliSession, scope: Json, *, back: int) -> None:
         """`scope` has the `task_id` or the `project`. It starts `back` events before now."""
-        self._desk, self._scope, self._names_tasks = desk, scope, not scope["task_id"]
-        self._cursor = desk.call("log_start", count=back, **scope)["cursor"]
+        self._desk, self._scope, self._names_tasks = cli, scope, not scope["task_id"]
+        self._cursor = cli.call("log_start", count=back, **scope)["cursor"]
         self._watched: dict[str, Json] = {}
         """For each task in review, how far its output has been read."""
         self._unfinished_lines: dict[str, str] = {}

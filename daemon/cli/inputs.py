@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from verdictd.daemon.textfiles import read_text
+from verdictd.daemon.host.textfiles import read_text
 from verdictd.protocol.limits import LEASE_S_MAX
 
 _UNIT_S = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86_400}

@@ -5,7 +5,7 @@ import select
 import sys
 import termios
 
-from verdictd.daemon.cli.session import agent_mark
+from verdictd.daemon.cli.connecting import agent_mark
 from verdictd.protocol.limits import PASSPHRASE_CHARS_MIN
 from verdictd.protocol.refusals import Refused
 

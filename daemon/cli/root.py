@@ -8,8 +8,8 @@ import click
 
 from verdictd.daemon import __version__
 from verdictd.daemon.cli import commands
-from verdictd.daemon.home import SetupError
-from verdictd.daemon.plaintext import visible
+from verdictd.daemon.host.home import SetupError
+from verdictd.daemon.host.plaintext import visible
 from verdictd.protocol.refusals import Refused
 
 _SECTIONS = {
@@ -71,8 +71,8 @@ class _Commands(click.Group):
         except SetupError as error:
             raise click.ClickException(visible(str(error))) from None
         except Refused as refusal:
-            from verdictd.daemon.cli.advice import for_the_shell
             from verdictd.daemon.cli.screen import fitted_error
+            from verdictd.daemon.wording.steps import for_the_shell
 
             raise click.ClickException(fitted_error(for_the_shell(refusal.message))) from None
 

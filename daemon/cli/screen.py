@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import click
 from rich.cells import cell_len, chop_cells, set_cell_size
 
-from verdictd.daemon.plaintext import visible
+from verdictd.daemon.host.plaintext import visible
 
 _STYLES: dict[str, dict[str, Any]] = {
     "strong": {"bold": True},

@@ -6,9 +6,9 @@ import time
 from typing import NoReturn
 
 from verdictd.daemon.cli import screen
-from verdictd.daemon.cli.desk import Desk
 from verdictd.daemon.cli.history import print_verdict
 from verdictd.daemon.cli.screen import Span, say
+from verdictd.daemon.cli.session import CliSession
 from verdictd.daemon.cli.wording import Json, is_verified
 from verdictd.protocol.limits import WAIT_S_MAX
 
@@ -23,27 +23,27 @@ _STAGES = {
 }
 
 
-def wait_and_exit(desk: Desk, task_id: str, timeout_s: float | None) -> NoReturn:
+def wait_and_exit(cli: CliSession, task_id: str, timeout_s: float | None) -> NoReturn:
     deadline = time.monotonic() + (math.inf if timeout_s is None else timeout_s)
     # A new stage is no event, so it is asked for each second while someone watches.
-    is_watched = sys.stderr.isatty() and not desk.as_json
+    is_watched = sys.stderr.isatty() and not cli.as_json
     step_s, told = 0.0, ""
     while True:
-        task = desk.call("wait_for_task", task_id=task_id, timeout_s=max(min(step_s, deadline - time.monotonic()), 0))
+        task = cli.call("wait_for_task", task_id=task_id, timeout_s=max(min(step_s, deadline - time.monotonic()), 0))
         if _exit_code(task) != _STILL_OPEN or time.monotonic() >= deadline:
             break
         stage = _STAGES.get(task.get("stage"), "waiting for a report")
         if is_watched and stage != told:
             say(Span(f"… {(told := stage)}", "faint"), err=True)
         step_s = 1 if is_watched else WAIT_S_MAX
-    exit_with_outcome(desk, task)
+    exit_with_outcome(cli, task)
 
 
-def exit_with_outcome(desk: Desk, task: Json) -> NoReturn:
+def exit_with_outcome(cli: CliSession, task: Json) -> NoReturn:
     code = _exit_code(task)
-    desk.tell(task, [])
-    if not desk.as_json:
-        _explain(desk, task, code)
+    cli.tell(task, [])
+    if not cli.as_json:
+        _explain(cli, task, code)
     sys.exit(code)
 
 
@@ -57,9 +57,9 @@ def _exit_code(task: Json) -> int:
     return _RETURNED if task["status"] == "REWORK" else _STILL_OPEN
 
 
-def _explain(desk: Desk, task: Json, code: int) -> None:
+def _explain(cli: CliSession, task: Json, code: int) -> None:
     if task["needs_user"]:
         screen.prose(task["inbox"]["detail"])
     elif task["verdict"] and code in (_ACCEPTED, _RETURNED):
         print_verdict(task["verdict"])
-    desk.advise(task)
+    cli.advise(task)

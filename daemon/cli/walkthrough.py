@@ -10,20 +10,20 @@ from typing import Any
 import click
 import msgspec
 
-from verdictd.daemon.callers import in_main_work_tree
+from verdictd.daemon.cli.connecting import connect
 from verdictd.daemon.cli.findings import show_finding
 from verdictd.daemon.cli.screen import Span, hints, prose, say
-from verdictd.daemon.cli.session import connect
 from verdictd.daemon.cli.signing_in import become_person
-from verdictd.daemon.home import Home, SetupError
-from verdictd.daemon.mcp.client import Client
+from verdictd.daemon.client.blocking import Client
+from verdictd.daemon.host.agents import AGENT_CLIS
+from verdictd.daemon.host.git.command import GitError
+from verdictd.daemon.host.git.worktree import WorkTree
+from verdictd.daemon.host.home import Home, SetupError
+from verdictd.daemon.host.plaintext import visible
 from verdictd.daemon.onboarding import wiring
 from verdictd.daemon.onboarding.recipes import propose
-from verdictd.daemon.plaintext import visible
-from verdictd.daemon.review.agents import AGENT_CLIS
-from verdictd.daemon.review.repository.git import GitError
-from verdictd.daemon.review.repository.worktree import WorkTree
-from verdictd.protocol.review import Gate
+from verdictd.daemon.services.callers import in_main_work_tree
+from verdictd.protocol.review.results import Gate
 
 _OUTPUT_LINES_SHOWN = 25
 _NOT_THE_PERSON = "Only the person can set a project's checks, and VERDICTD_TOKEN is not theirs. Nothing was changed."
@@ -51,7 +51,7 @@ class Walkthrough:
     def _agrees(self, question: str) -> bool:
         return self._takes_all or click.confirm(visible(question), default=True)
 
-    def _insists(self, question: str) -> bool:
+    def _agrees_in_person(self, question: str) -> bool:
         """For what only a person who has read the question may decide."""
         if self._takes_all:
             say(question, Span(" No: `--yes` does not cover this.", "warning"))
@@ -72,7 +72,7 @@ class Walkthrough:
         name = name or re.sub(r"[^a-z0-9]+", "-", root.name.lower()).strip("-") or "project"
         for match in client.call("resolve_project", name=name)["matches"]:
             taken = f"The project {name} is at {match['root_path']}."
-            if match["name"] == name and not self._insists(f"{taken} Has it moved here?"):
+            if match["name"] == name and not self._agrees_in_person(f"{taken} Has it moved here?"):
                 raise SetupError(f"{taken} Give this one another name with `--name`.")
         # With `force`, a name or a folder that merely resembles another project's is no obstacle.
         client.call("register_project", name=name, root_path=str(root), force=True)
@@ -100,7 +100,7 @@ class Walkthrough:
         for finding in trial["reviewers"]:
             show_finding(finding)
         is_unfit = "reviewers" in given and any(finding["state"] == "problem" for finding in trial["reviewers"])
-        if is_unfit and not self._insists("That reviewer cannot work yet. Use it all the same?"):
+        if is_unfit and not self._agrees_in_person("That reviewer cannot work yet. Use it all the same?"):
             raise SetupError("The policy was not changed. Fix that reviewer, or name another.")
         if policy == before:
             say("The policy stays as it is.")
@@ -123,9 +123,11 @@ class Walkthrough:
         red = [run for run in gate.runs if not run.is_green]
         if red and not gate.cannot_run and all(run.failures for run in red):
             failing = list(dict.fromkeys(test for run in red for test in run.failures))
-            if self._insists(f"List those {len(failing)} as known failures, so that they hold up no task?"):
+            if self._agrees_in_person(f"List those {len(failing)} as known failures, so that they hold up no task?"):
                 return failing
-        if not self._insists("They do not pass on HEAD, so no task would be accepted without you. Go on with them?"):
+        if not self._agrees_in_person(
+            "They do not pass on HEAD, so no task would be accepted without you. Go on with them?"
+        ):
             raise SetupError(
                 "The checks do not pass on a fresh checkout of HEAD, so the policy was not changed. "
                 f"Commit what they need, and run `verdictd init` again. {_OTHER_COMMANDS}"
@@ -146,7 +148,7 @@ class Walkthrough:
         for plan in plans:
             try:
                 change = plan()
-                if change and (self._insists if change.is_replacement else self._agrees)(change.question):
+                if change and (self._agrees_in_person if change.is_replacement else self._agrees)(change.question):
                     say(change.make())
             except (SetupError, OSError) as error:
                 say(Span(f"Not done: {error}", "bad"), err=True)

@@ -10,13 +10,13 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
+from verdictd.daemon.client.blocking import Client
+from verdictd.daemon.client.scratch import ScratchDaemon
 from verdictd.daemon.demo import sample
-from verdictd.daemon.home import Home, SetupError
-from verdictd.daemon.mcp.client import Client
-from verdictd.daemon.plaintext import visible
-from verdictd.daemon.review.confinement.sandbox import sandbox_problem
-from verdictd.daemon.scratch import ScratchDaemon
-from verdictd.daemon.textfiles import read_text
+from verdictd.daemon.host.home import Home, SetupError
+from verdictd.daemon.host.plaintext import visible
+from verdictd.daemon.host.sandbox.confinement import sandbox_problem
+from verdictd.daemon.host.textfiles import read_text
 from verdictd.protocol.refusals import Refused
 
 _PROJECT = "demo"

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from verdictd.daemon.review.repository.git import NO_USER_CONFIG, Git
+from verdictd.daemon.host.git.command import NO_USER_CONFIG, Git
 
 _FILES = {
     ".gitignore": "__pycache__/\n",

@@ -6,49 +6,49 @@ from typing import Literal
 
 from msgspec import Struct
 
-from verdictd.daemon.config import Config, load_config
-from verdictd.daemon.home import Home, SetupError
+from verdictd.daemon.host.config import Config, load_config
+from verdictd.daemon.host.home import Home, SetupError
+from verdictd.daemon.install.managers import service_manager
 from verdictd.daemon.journal.format import connect_read_only, format_version
-from verdictd.daemon.service.managers import service_manager
 
 RESTORE_ADVICE = "Stop the daemon, keep a copy of the file, and restore a backup."
 
 
-class Finding(Struct, frozen=True):
+class Diagnosis(Struct, frozen=True):
     about: str
     state: Literal["ok", "note", "problem"]
     detail: str
     fix: str | None = None
 
 
-def config_finding(home: Home, in_force: Config | None, how_to_reload: str = "") -> Finding:
+def config_finding(home: Home, in_force: Config | None, how_to_reload: str = "") -> Diagnosis:
     try:
         on_disk = load_config(home.config)
     except SetupError as error:
-        return Finding("config", "problem", str(error), f"Correct it. {how_to_reload}".strip())
+        return Diagnosis("config", "problem", str(error), f"Correct it. {how_to_reload}".strip())
     if in_force not in (None, on_disk):
-        return Finding("config", "problem", f"{home.config} has changed since the daemon read it.", how_to_reload)
-    return Finding("config", "ok", str(home.config) if home.config.exists() else "the defaults; there is no file")
+        return Diagnosis("config", "problem", f"{home.config} has changed since the daemon read it.", how_to_reload)
+    return Diagnosis("config", "ok", str(home.config) if home.config.exists() else "the defaults; there is no file")
 
 
-def findings_without_daemon(home: Home, reason: str) -> list[Finding]:
+def findings_without_daemon(home: Home, reason: str) -> list[Diagnosis]:
     manager = service_manager()
     if all(path.exists() for path in manager.paths):
         fix = f"The service is installed, and `verdictd install` restarts it. If it fails, {manager.how_to_see_errors}"
     else:
         fix = "`verdictd install` runs it in the background, and `verdictd serve` in the foreground."
     detail = f"Nothing is listening at {home.socket}." if reason == home.not_running() else reason
-    return [Finding("daemon", "problem", detail, fix), config_finding(home, None), *_journal_at_rest(home)]
+    return [Diagnosis("daemon", "problem", detail, fix), config_finding(home, None), *_journal_at_rest(home)]
 
 
-def _journal_at_rest(home: Home) -> list[Finding]:
+def _journal_at_rest(home: Home) -> list[Diagnosis]:
     if not home.journal.exists():
-        return [Finding("journal", "note", f"There is none at {home.journal} yet. The first start makes it.")]
+        return [Diagnosis("journal", "note", f"There is none at {home.journal} yet. The first start makes it.")]
     try:
         with closing(connect_read_only(home.journal)) as db:
             format_version(db, home.journal)
     except sqlite3.Error as error:
-        return [Finding("journal", "problem", f"{home.journal} cannot be read: {error}.", RESTORE_ADVICE)]
+        return [Diagnosis("journal", "problem", f"{home.journal} cannot be read: {error}.", RESTORE_ADVICE)]
     except SetupError as error:
-        return [Finding("journal", "problem", "The daemon will refuse to open it.", str(error))]
-    return [Finding("journal", "ok", f"{home.journal} opens")]
+        return [Diagnosis("journal", "problem", "The daemon will refuse to open it.", str(error))]
+    return [Diagnosis("journal", "ok", f"{home.journal} opens")]

@@ -11,33 +11,33 @@ from pathlib import Path
 from anyio import to_thread
 
 from verdictd.daemon import __version__
-from verdictd.daemon.app import App
-from verdictd.daemon.config import Config
-from verdictd.daemon.doctor.findings import RESTORE_ADVICE, Finding, config_finding
+from verdictd.daemon.doctor.findings import RESTORE_ADVICE, Diagnosis, config_finding
 from verdictd.daemon.doctor.reviewer_probes import PATH_ADVICE, probe_reviewer, unset_variables
-from verdictd.daemon.home import Home
+from verdictd.daemon.host.config import Config
+from verdictd.daemon.host.git.command import Git, GitError
+from verdictd.daemon.host.home import Home
+from verdictd.daemon.host.sandbox.confinement import sandbox_problem
+from verdictd.daemon.host.sandbox.network import network_problem, port_advice
+from verdictd.daemon.host.sandbox.process import clean_environment
+from verdictd.daemon.host.secrets.registries import registry_settings, registry_variables
+from verdictd.daemon.main.wiring import App
 from verdictd.daemon.notices.channels import DESKTOP_NOTIFIER, channels_of
-from verdictd.daemon.notices.courier import saved_progress
-from verdictd.daemon.review.confinement.network import network_problem, port_advice
-from verdictd.daemon.review.confinement.process import clean_environment
-from verdictd.daemon.review.confinement.sandbox import sandbox_problem
-from verdictd.daemon.review.repository.git import Git, GitError
-from verdictd.daemon.secrets.registries import registry_settings, registry_variables
+from verdictd.daemon.notices.sender import saved_progress
 
 _GIT_VERSION_MIN = (2, 38)  # for `merge-tree --write-tree`; `core.fsync` came in 2.36
 _FREE_BYTES_MIN = 1 << 30
 
 
-async def probe_all(app: App, callers_programs: Sequence[str], *, for_person: bool) -> list[Finding]:
+async def probe_all(app: App, callers_programs: Sequence[str], *, for_person: bool) -> list[Diagnosis]:
     home, config, projects = app.home, app.config, list(app.registry.projects.values())
     policies = [app.registry.policy(project.name).policy for project in projects]
     reviewers = [name for policy in policies for name in policy.review.reviewers] or ["auto"]
     reload = "systemctl --user reload verdictd" if "NOTIFY_SOCKET" in os.environ else f"kill -HUP {os.getpid()}"
     journal = await _journal(app)
 
-    def probe() -> list[Finding]:
+    def probe() -> list[Diagnosis]:
         return [
-            Finding("daemon", "ok", f"verdictd {__version__}, pid {os.getpid()}"),
+            Diagnosis("daemon", "ok", f"verdictd {__version__}, pid {os.getpid()}"),
             _socket(home),
             _passphrase(home, app.registry.hash_digest is not None),
             config_finding(home, config, f"Have the daemon read it: {reload}"),
@@ -51,7 +51,7 @@ async def probe_all(app: App, callers_programs: Sequence[str], *, for_person: bo
             *unset_variables(config),
             *_notices(home, config, for_person),
             *(
-                Finding(f"project {each.name}", "note", f"{each.root_path} is gone.", _moved(each.name))
+                Diagnosis(f"project {each.name}", "note", f"{each.root_path} is gone.", _moved(each.name))
                 for each in projects
                 if not Path(each.root_path).is_dir()
             ),
@@ -64,90 +64,90 @@ def _moved(name: str) -> str:
     return f"If it has moved, run `verdictd init --name {name}` in its new place."
 
 
-def _socket(home: Home) -> Finding:
+def _socket(home: Home) -> Diagnosis:
     if not home.socket.is_socket():
-        return Finding("socket", "problem", f"{home.socket} was removed.", "Restart the daemon.")
+        return Diagnosis("socket", "problem", f"{home.socket} was removed.", "Restart the daemon.")
     for path in (home.socket, home.user_token):
         if path.exists() and all(stat.S_IMODE(each.stat().st_mode) & 0o077 for each in (path, path.parent)):
-            return Finding("socket", "problem", f"Other users can reach {path}.", f"chmod go= {path}")
-    return Finding("socket", "ok", f"{home.socket}, for this user only")
+            return Diagnosis("socket", "problem", f"Other users can reach {path}.", f"chmod go= {path}")
+    return Diagnosis("socket", "ok", f"{home.socket}, for this user only")
 
 
-def _passphrase(home: Home, is_chosen: bool) -> Finding:
+def _passphrase(home: Home, is_chosen: bool) -> Diagnosis:
     if not is_chosen:
         detail = f"None is set, so whoever can read {home.user_token} can act as you."
-        return Finding("passphrase", "note", detail, "Run `verdictd login`.")
+        return Diagnosis("passphrase", "note", detail, "Run `verdictd login`.")
     if not home.passphrase_hash.exists():
         fix = "Stop the daemon and run `verdictd login --reset`."
-        return Finding("passphrase", "problem", f"{home.passphrase_hash} is gone, so nobody can sign in.", fix)
-    return Finding("passphrase", "ok", "it is set")
+        return Diagnosis("passphrase", "problem", f"{home.passphrase_hash} is gone, so nobody can sign in.", fix)
+    return Diagnosis("passphrase", "ok", "it is set")
 
 
-async def _journal(app: App) -> Finding:
+async def _journal(app: App) -> Diagnosis:
     path = app.home.journal
     try:
         verdict = await app.journal.scan(lambda db: db.execute("PRAGMA quick_check(1)").fetchone()[0])
     except sqlite3.Error as error:
         verdict = str(error)
     if verdict != "ok":
-        return Finding("journal", "problem", f"{path} is damaged: {verdict}", RESTORE_ADVICE)
+        return Diagnosis("journal", "problem", f"{path} is damaged: {verdict}", RESTORE_ADVICE)
     if not os.access(path, os.W_OK):
         fix = "Put the file or its permissions back. What is written meanwhile can be lost."
-        return Finding("journal", "problem", f"{path} is gone, or cannot be written.", fix)
-    return Finding("journal", "ok", f"{path}, intact")
+        return Diagnosis("journal", "problem", f"{path} is gone, or cannot be written.", fix)
+    return Diagnosis("journal", "ok", f"{path}, intact")
 
 
-def _disk(home: Home) -> Finding:
+def _disk(home: Home) -> Diagnosis:
     free, folder = min((shutil.disk_usage(each).free, each) for each in (home.root, home.journal.parent))
     detail = f"{free / (1 << 30):.1f} GiB free for {folder}"
     if free < _FREE_BYTES_MIN:
-        return Finding("disk", "problem", detail, f"Free some space. {home.caches} can be deleted between reviews.")
-    return Finding("disk", "ok", detail)
+        return Diagnosis("disk", "problem", detail, f"Free some space. {home.caches} can be deleted between reviews.")
+    return Diagnosis("disk", "ok", detail)
 
 
-def _git() -> Finding:
+def _git() -> Diagnosis:
     fix = f"Install git {'.'.join(map(str, _GIT_VERSION_MIN))} or later. {PATH_ADVICE}"
     try:
         version = Git(Path("/")).text("version")
     except GitError as error:
-        return Finding("git", "problem", str(error), fix)
+        return Diagnosis("git", "problem", str(error), fix)
     is_recent = tuple(map(int, re.findall(r"\d+", version)[:2])) >= _GIT_VERSION_MIN
-    return Finding("git", "ok", version) if is_recent else Finding("git", "problem", f"{version} is too old.", fix)
+    return Diagnosis("git", "ok", version) if is_recent else Diagnosis("git", "problem", f"{version} is too old.", fix)
 
 
-def _sandbox(config: Config) -> Finding:
+def _sandbox(config: Config) -> Diagnosis:
     if config.sandbox == "off":
         fix = 'Remove `sandbox = "off"` from config.toml.'
-        return Finding("sandbox", "note", "It is off: authors' code runs with all of your rights.", fix)
+        return Diagnosis("sandbox", "note", "It is off: authors' code runs with all of your rights.", fix)
     if problem := sandbox_problem():
-        return Finding("sandbox", "problem", "No check can run.", problem)
-    return Finding("sandbox", "ok", "it starts")
+        return Diagnosis("sandbox", "problem", "No check can run.", problem)
+    return Diagnosis("sandbox", "ok", "it starts")
 
 
-def _network(config: Config) -> Iterator[Finding]:
+def _network(config: Config) -> Iterator[Diagnosis]:
     if config.sandbox == "off":
         return
     if problem := network_problem():
-        yield Finding("network", "problem", "No setup and no executor can run.", problem)
+        yield Diagnosis("network", "problem", "No setup and no executor can run.", problem)
     settings = clean_environment(("ANTHROPIC_BASE_URL",)) | registry_variables() | registry_settings()
     if advice := port_advice(settings.values(), config.host_ports):
-        yield Finding("network", "note", "Setup and executors do not reach this machine's loopback.", advice)
+        yield Diagnosis("network", "note", "Setup and executors do not reach this machine's loopback.", advice)
 
 
-def _path(callers_programs: Sequence[str]) -> Iterator[Finding]:
+def _path(callers_programs: Sequence[str]) -> Iterator[Diagnosis]:
     if missing := [program for program in callers_programs if not shutil.which(program)]:
-        yield Finding("PATH", "problem", f"On your PATH and not on the daemon's: {', '.join(missing)}.", PATH_ADVICE)
+        yield Diagnosis("PATH", "problem", f"On your PATH and not on the daemon's: {', '.join(missing)}.", PATH_ADVICE)
 
 
-def _notices(home: Home, config: Config, for_person: bool) -> Iterator[Finding]:
+def _notices(home: Home, config: Config, for_person: bool) -> Iterator[Diagnosis]:
     for name in channels_of(config.notify):
         about, progress = f"notices by {name}", saved_progress(home, name)
         program = config.notify.command[0] if name == "command" else DESKTOP_NOTIFIER
         if not shutil.which(program):
-            yield Finding(about, "problem", f"{program} is not found.", f"Install it. {PATH_ADVICE}")
+            yield Diagnosis(about, "problem", f"{program} is not found.", f"Install it. {PATH_ADVICE}")
         elif progress and progress.problem:
             # What the command printed can hold a webhook's secret address.
             detail = f"Delivery fails. {progress.problem if for_person else ''}".strip()
-            yield Finding(about, "problem", detail, "Make the command work. The notices wait, and are tried again.")
+            yield Diagnosis(about, "problem", detail, "Make the command work. The notices wait, and are tried again.")
         else:
-            yield Finding(about, "ok", ", ".join(config.notify.kinds))
+            yield Diagnosis(about, "ok", ", ".join(config.notify.kinds))

@@ -4,9 +4,9 @@ from functools import cache
 
 from verdictd.actors.dispatcher import Dispatcher
 from verdictd.actors.lander import Lander
-from verdictd.daemon.app import App
-from verdictd.daemon.autopilot.backlog import JournalBacklog
-from verdictd.daemon.autopilot.workshop import LocalWorkshop
+from verdictd.daemon.journal.backlog import JournalBacklog
+from verdictd.daemon.main.wiring import App
+from verdictd.daemon.services.autopilot import LocalWorkshop
 
 
 @cache

@@ -2,8 +2,8 @@
 
 import structlog
 
-from verdictd.daemon.app import App
-from verdictd.daemon.board.ports import ports_of
+from verdictd.daemon.board.listeners import ports_of
+from verdictd.daemon.main.wiring import App
 
 CONFIG_TABLE = "http"
 log = structlog.get_logger()

@@ -3,8 +3,8 @@
 import anyio
 import structlog
 
-from verdictd.daemon.app import App
 from verdictd.daemon.journal.rows import last_seq
+from verdictd.daemon.main.wiring import App
 
 _QUIET_S = 0.5
 _BACKLOG_EVENTS_MAX = 20_000

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 import anyio
 
-from verdictd.daemon.app import App
+from verdictd.daemon.main.wiring import App
 
 
 async def run(app: App) -> None:

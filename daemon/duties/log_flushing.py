@@ -2,7 +2,7 @@
 
 import anyio
 
-from verdictd.daemon.app import App
+from verdictd.daemon.main.wiring import App
 
 _DELAY_S = 0.05
 

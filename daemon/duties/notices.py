@@ -2,9 +2,9 @@
 
 import anyio
 
-from verdictd.daemon.app import App
+from verdictd.daemon.main.wiring import App
 from verdictd.daemon.notices.channels import CHANNELS, channels_of
-from verdictd.daemon.notices.courier import Courier, progress_path
+from verdictd.daemon.notices.sender import NoticeSender, progress_path
 
 CONFIG_TABLE = "notify"
 
@@ -16,4 +16,4 @@ async def run(app: App) -> None:
         progress_path(app.home, name).unlink(missing_ok=True)
     async with anyio.create_task_group() as group:
         for name, channel in wanted.items():
-            group.start_soon(Courier(app, name, channel).run)
+            group.start_soon(NoticeSender(app, name, channel).run)

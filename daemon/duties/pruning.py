@@ -8,9 +8,9 @@ import anyio
 import structlog
 from anyio import to_thread
 
-from verdictd.daemon.app import App
-from verdictd.daemon.review import budget
-from verdictd.daemon.review.repository.store import Store
+from verdictd.daemon.host.git.store import GitStore
+from verdictd.daemon.main.wiring import App
+from verdictd.daemon.services import pruning as budget
 
 _PAUSE_S = 5
 _SWEEP_EVERY = timedelta(days=1)
@@ -24,7 +24,7 @@ async def run(app: App) -> None:
         seen, now = app.journal.guard.seq, app.ledger.clock.now()
         for project in [path.stem for path in app.home.stores.glob("*.git")]:
             with _logging_failure(project):
-                await to_thread.run_sync(budget.merge_packs, Store(app.home, project))
+                await to_thread.run_sync(budget.merge_packs, GitStore(app.home, project))
                 is_due = project not in swept_at or now - swept_at[project] > _SWEEP_EVERY
                 # A running review has commits in the store that no ref keeps.
                 if is_due and not any(app.home.runs.glob("*")):
@@ -37,7 +37,7 @@ async def run(app: App) -> None:
 
 
 async def _sweep(app: App, project: str, now: datetime) -> None:
-    store = Store(app.home, project)
+    store = GitStore(app.home, project)
     refs = await to_thread.run_sync(budget.work_refs, store)
     spent = await app.journal.scan(lambda db: budget.spent_refs(db, project, refs, now))
     await to_thread.run_sync(budget.drop_work, store, spent)

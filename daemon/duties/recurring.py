@@ -3,8 +3,8 @@
 from functools import partial
 
 from verdictd.actors.scheduler import Scheduler
-from verdictd.daemon.app import App
 from verdictd.daemon.journal.projections.recurring import last_instance
+from verdictd.daemon.main.wiring import App
 
 
 async def run(app: App) -> None:

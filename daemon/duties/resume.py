@@ -1,6 +1,6 @@
 """Picks up where the last daemon stopped."""
 
-from verdictd.daemon.app import App
+from verdictd.daemon.main.wiring import App
 
 
 async def run(app: App) -> None:

@@ -2,8 +2,8 @@
 
 from contextlib import suppress
 
-from verdictd.daemon.app import App
 from verdictd.daemon.journal.projections import tasks
+from verdictd.daemon.main.wiring import App
 from verdictd.protocol.commands import RevokeLease
 from verdictd.protocol.identity import TIMER, Origin
 from verdictd.protocol.refusals import Refused

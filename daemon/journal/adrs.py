@@ -8,9 +8,9 @@ import sqlite3
 import msgspec
 
 from verdictd.daemon.journal.rows import latest_seq, to_json
-from verdictd.protocol.adr import Adr
 from verdictd.protocol.events import Accepted, AdrConfirmed, ArtifactRecorded, PersonAnswered, Record
-from verdictd.protocol.task import DONE_BY_USER, Status, Task
+from verdictd.protocol.review.adr import Adr
+from verdictd.protocol.tasks.task import DONE_BY_USER, Status, Task
 
 TABLE = [
     """CREATE TABLE adrs (

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 import structlog
 import trio
 
-from verdictd.daemon.journal.guard import Guard
+from verdictd.daemon.journal.guard import FileGuard
 from verdictd.daemon.journal.projections import project
 from verdictd.daemon.journal.rows import insert_records, last_seq
 from verdictd.daemon.journal.worker import sleep_until_rescheduled
 from verdictd.protocol.events import Record
 from verdictd.protocol.refusals import Refused
-from verdictd.protocol.task import Task
+from verdictd.protocol.tasks.task import Task
 
 log = structlog.get_logger()
 
@@ -30,7 +30,7 @@ class _Append:
 class GroupCommit:
     """The first caller in line commits for all behind it, then hands the lead to the next."""
 
-    def __init__(self, guard: Guard) -> None:
+    def __init__(self, guard: FileGuard) -> None:
         self._guard = guard
         self._line: list[_Append] = []
 

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from verdictd.daemon import __version__
-from verdictd.daemon.home import SetupError
+from verdictd.daemon.host.home import SetupError
 
 Migration = Callable[[sqlite3.Connection], None]
 _APPLICATION_ID = int.from_bytes(b"vrdd")

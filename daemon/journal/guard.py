@@ -40,7 +40,7 @@ def _stamp(path: str) -> _Stamp:
     return _Stamp(found.st_ino, found.st_size, found.st_mtime_ns, bool(found.st_mode & stat.S_IWUSR))
 
 
-class Guard:
+class FileGuard:
     """One commit at a time uses it. Checkpoints are made here, so any other change to the main file is foreign."""
 
     def __init__(self, path: Path, writer: Worker, seq: int) -> None:

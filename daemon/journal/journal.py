@@ -10,16 +10,16 @@ from typing import TypeVar
 
 from anyio.from_thread import start_blocking_portal
 
-from verdictd.daemon.disk import lack_of_room
-from verdictd.daemon.home import SetupError
+from verdictd.daemon.host.disk import lack_of_room
+from verdictd.daemon.host.home import SetupError
 from verdictd.daemon.journal.commit import GroupCommit
 from verdictd.daemon.journal.format import connect_read_only, connect_writer, stopped_at
-from verdictd.daemon.journal.guard import WAL_BYTES_MAX, Guard
+from verdictd.daemon.journal.guard import WAL_BYTES_MAX, FileGuard
 from verdictd.daemon.journal.projections import links, refresh_projections, registry, tasks
 from verdictd.daemon.journal.rows import SETS_TASK_TEXT, last_seq, latest_seq, record_at, select_records
 from verdictd.daemon.journal.worker import Worker, open_worker
 from verdictd.protocol.events import Event, Record, TaskAmended, TaskDrafted
-from verdictd.protocol.task import Task
+from verdictd.protocol.tasks.task import Task
 
 T = TypeVar("T")
 E = TypeVar("E", bound=Event)
@@ -27,7 +27,7 @@ _RECORDS_KEPT, _TASKS_KEPT = 4, 256
 
 
 class Journal:
-    def __init__(self, db: sqlite3.Connection, guard: Guard, scanner: Worker) -> None:
+    def __init__(self, db: sqlite3.Connection, guard: FileGuard, scanner: Worker) -> None:
         self.db = db
         """Read-only, for indexed and bounded queries: those take less time than a hop to another thread."""
         self.guard = guard
@@ -95,7 +95,7 @@ def open_journal(path: Path) -> Iterator[Journal]:
         closing(connect_read_only(path)) as db,
     ):
         seq = last_seq(db)  # The first read makes the files that the guard then watches.
-        yield Journal(db, Guard(path, writer, seq), scanner)
+        yield Journal(db, FileGuard(path, writer, seq), scanner)
 
 
 def _bring_up_to_date(path: Path) -> None:

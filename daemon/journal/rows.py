@@ -9,7 +9,7 @@ import msgspec
 
 from verdictd.protocol.events import EVENT_TYPES, Record
 from verdictd.protocol.identity import Actor
-from verdictd.protocol.task import Task
+from verdictd.protocol.tasks.task import Task
 
 EVENT_COLUMNS = "seq, task_id, type, at, actor_id, actor_kind, actor_name, via, project, title, request_key, payload"
 SETS_TASK_TEXT = "(type = 'TaskDrafted' OR type = 'TaskAmended' AND json_type(payload, '$.task_text') = 'text')"

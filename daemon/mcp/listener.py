@@ -13,12 +13,12 @@ from mcp.server.lowlevel import NotificationOptions
 from mcp.server.runner import serve_dual_era_loop, serve_loop
 from msgspec import Meta, Struct
 
-from verdictd.daemon import peers
-from verdictd.daemon.app import App
-from verdictd.daemon.mcp.greeting import HELLO, version_mismatch
-from verdictd.daemon.mcp.messages import error_line
+from verdictd.daemon.host import peers
+from verdictd.daemon.host.rpc.greeting import HELLO, version_mismatch
+from verdictd.daemon.host.rpc.messages import error_line
+from verdictd.daemon.host.rpc.wire import Wire
+from verdictd.daemon.main.wiring import App
 from verdictd.daemon.mcp.server import Peer, build_server
-from verdictd.daemon.mcp.wire import Wire
 from verdictd.protocol.limits import CONNECTIONS_MAX, NAME_CHARS_MAX
 from verdictd.protocol.refusals import Refused
 
@@ -109,7 +109,7 @@ class SocketServer:
             hello = msgspec.convert(params or {}, _Hello)
             if mismatch := version_mismatch(hello.version):
                 raise Refused("invalid_argument", mismatch)
-            caller = self._app.doorkeeper.admit(
+            caller = self._app.authenticator.admit(
                 token=hello.token,
                 session=hello.session,
                 name=hello.name or "",

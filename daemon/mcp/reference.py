@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from verdictd.daemon.mcp.arguments import schema_of
+from verdictd.daemon.host.rpc.arguments import schema_of
 from verdictd.daemon.mcp.prompts import list_prompts
 from verdictd.daemon.mcp.tool import EVERYONE, JUDGES, PERSON_ONLY, Tool
 from verdictd.daemon.mcp.toolbox import all_tools

@@ -15,11 +15,11 @@ from msgspec.structs import replace
 
 from verdictd.actors.feed import REGISTRY
 from verdictd.daemon import __version__
-from verdictd.daemon.app import App
-from verdictd.daemon.callers import Caller
+from verdictd.daemon.host.rpc.greeting import REQUEST_KEY
+from verdictd.daemon.main.wiring import App
 from verdictd.daemon.mcp import prompts
-from verdictd.daemon.mcp.greeting import REQUEST_KEY
 from verdictd.daemon.mcp.toolbox import call_tool, guidance_for, log_refusal, tools_for
+from verdictd.daemon.services.callers import Caller
 from verdictd.protocol.limits import NAME_CHARS_MAX, SUBSCRIPTIONS_PER_CONNECTION_MAX
 from verdictd.protocol.refusals import Refused
 
@@ -64,7 +64,7 @@ class Peer:
         caller = self._identity
         if isinstance(caller, Refused):
             raise Refused(caller.code, caller.message)
-        self.app.doorkeeper.require_unrevoked(caller)
+        self.app.authenticator.require_unrevoked(caller)
         if not caller.actor.name:
             client = context.session.client_params
             caller.actor = replace(caller.actor, name=(client and client.client_info.name[:NAME_CHARS_MAX]) or "agent")

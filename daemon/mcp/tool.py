@@ -8,17 +8,17 @@ from functools import cached_property
 from typing import Any, TypeVar, get_type_hints
 
 from verdictd.actors.ledger import Outcome
-from verdictd.daemon.app import App
-from verdictd.daemon.callers import Caller
+from verdictd.daemon.host.git.worktree import might_be_in_repository
 from verdictd.daemon.journal.rows import Projects
+from verdictd.daemon.main.wiring import App
 from verdictd.daemon.mcp.views import compact_task
-from verdictd.daemon.review.repository.worktree import might_be_in_repository
-from verdictd.protocol.alerts import unconfirmed
+from verdictd.daemon.services.callers import Caller
 from verdictd.protocol.commands import Command, Request
 from verdictd.protocol.identity import ActorKind, Origin
+from verdictd.protocol.projects.alerts import unconfirmed
+from verdictd.protocol.projects.registry import Project
 from verdictd.protocol.refusals import Refused, no_such_task
-from verdictd.protocol.registry import Project
-from verdictd.protocol.task import Task
+from verdictd.protocol.tasks.task import Task
 
 Audience = tuple[ActorKind, ...]
 EVERYONE: Audience = ("agent", "reviewer", "user")
@@ -65,7 +65,7 @@ class Call:
 
 
 Answer = Callable[[Call, Outcome], Any]
-Run = TypeVar("Run", bound=Callable[[Call, Any], Awaitable[Any]])
+Handler = TypeVar("Handler", bound=Callable[[Call, Any], Awaitable[Any]])
 
 
 @dataclass(frozen=True)
@@ -90,18 +90,18 @@ def answer_with_task(call: Call, outcome: Outcome) -> dict[str, Any]:
     return compact_task(outcome.task)
 
 
-def reads(*, shown_to: Audience = EVERYONE, keeps_to_scope: bool = False) -> Callable[[Run], Run]:
+def reads(*, shown_to: Audience = EVERYONE, keeps_to_scope: bool = False) -> Callable[[Handler], Handler]:
     return _define(None, shown_to, keeps_to_scope)
 
 
 def writes(
     *, answer: Answer = answer_with_task, shown_to: Audience = EVERYONE, keeps_to_scope: bool = False
-) -> Callable[[Run], Run]:
+) -> Callable[[Handler], Handler]:
     return _define(answer, shown_to, keeps_to_scope)
 
 
-def _define(answer: Answer | None, shown_to: Audience, keeps_to_scope: bool) -> Callable[[Run], Run]:
-    def define(run: Run) -> Run:
+def _define(answer: Answer | None, shown_to: Audience, keeps_to_scope: bool) -> Callable[[Handler], Handler]:
+    def define(run: Handler) -> Handler:
         description = " ".join((run.__doc__ or "").split())
         name, request_type = run.__name__, get_type_hints(run)["request"]
         DEFINED[name] = Tool(name, description, request_type, run, answer, shown_to, keeps_to_scope)

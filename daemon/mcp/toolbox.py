@@ -7,12 +7,12 @@ from typing import Any
 import structlog
 from msgspec.structs import replace
 
-from verdictd.daemon.app import App
-from verdictd.daemon.callers import Caller, own_project
-from verdictd.daemon.discovery import modules_in
-from verdictd.daemon.mcp.arguments import decode_arguments, schema_of
+from verdictd.daemon.host.discovery import modules_in
+from verdictd.daemon.host.rpc.arguments import decode_arguments, schema_of
+from verdictd.daemon.main.wiring import App
 from verdictd.daemon.mcp.scope import can_be_limited, require_in_scope, without_other_tasks
 from verdictd.daemon.mcp.tool import DEFINED, Call, Tool
+from verdictd.daemon.services.callers import Caller, own_project
 from verdictd.protocol.commands import Request
 from verdictd.protocol.identity import Origin
 from verdictd.protocol.limits import NAME_CHARS_MAX
@@ -91,7 +91,7 @@ async def _run(call: Call, tool: Tool, request: Request) -> Any:
     try:
         if tool.answer is None:
             found = await tool.run(call, request)
-            app.doorkeeper.require_unrevoked(call.caller)  # A read can wait for most of a minute.
+            app.authenticator.require_unrevoked(call.caller)  # A read can wait for most of a minute.
             return found
         request = await _without_keys(call, request)
         outcome = await app.ledger.once(call.origin.key, lambda: tool.run(call, request))

@@ -10,7 +10,7 @@ from verdictd.daemon.journal.rows import Projects
 from verdictd.daemon.mcp.replies import clip
 from verdictd.protocol.events import Record
 from verdictd.protocol.inbox import advice
-from verdictd.protocol.task import Status, Task
+from verdictd.protocol.tasks.task import Status, Task
 
 _PRIVATE_FIELDS = ("token_digest", "session_digest", "barred", "hash_digest", "shell_digest")
 

@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 
 import msgspec
 
-from verdictd.daemon.config import NotifyConfig
+from verdictd.daemon.host.config import NotifyConfig
+from verdictd.daemon.host.plaintext import visible
 from verdictd.daemon.notices.notice import Notice
-from verdictd.daemon.plaintext import visible
 
 Channel = Callable[[Notice], tuple[Sequence[str], bytes]]
 CHANNELS = frozenset({"command", "desktop"})

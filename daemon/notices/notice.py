@@ -4,12 +4,12 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from verdictd.daemon.config import NoticeKind
+from verdictd.daemon.host.config import NoticeKind
 from verdictd.protocol import events as ev
-from verdictd.protocol.alerts import PASSPHRASE_RESET
 from verdictd.protocol.identity import ActorKind
 from verdictd.protocol.inbox import InboxEntry, Reason, inbox_entry
-from verdictd.protocol.task import DONE_BY_USER
+from verdictd.protocol.projects.alerts import PASSPHRASE_RESET
+from verdictd.protocol.tasks.task import DONE_BY_USER
 
 EVENTS_OF_KIND: dict[NoticeKind, tuple[type[ev.Event], ...]] = {
     "task.claimed": (ev.Delegated, ev.LeaseGranted),

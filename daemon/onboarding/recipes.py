@@ -10,8 +10,8 @@ from fnmatch import filter as matching
 from pathlib import Path
 from typing import Any
 
-from verdictd.daemon.home import SetupError
-from verdictd.daemon.review.repository.git import Git
+from verdictd.daemon.host.git.command import Git
+from verdictd.daemon.host.home import SetupError
 
 _JUNIT = '"$VERDICTD_JUNIT"'
 _PYTEST = f"pytest -q --junitxml={_JUNIT}"

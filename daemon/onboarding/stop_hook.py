@@ -5,9 +5,9 @@ from typing import Any
 
 import psutil
 
-from verdictd.daemon.home import Home
-from verdictd.daemon.mcp.client import Client
-from verdictd.daemon.mcp.takings import Takings
+from verdictd.daemon.client.blocking import Client
+from verdictd.daemon.client.taken_tasks import TakenTasks
+from verdictd.daemon.host.home import Home
 
 _SHELLS = ("sh", "bash", "dash", "zsh", "fish", "ksh")
 _LATEST_TASKS_MAX = 20
@@ -26,10 +26,12 @@ _REMINDERS = {
 def reminders(home: Home, conversation: str | None) -> list[str]:
     # An agent further up, such as an orchestrator, has a hook and tasks of its own.
     agent = next(each for each in psutil.Process().parents() if each.name() not in _SHELLS)
-    takings = Takings(home, agent.pid)
+    taken_tasks = TakenTasks(home, agent.pid)
     # Older entries are from an earlier process with the same id.
     since = agent.create_time() - _START_TIME_ERROR_S
-    entries = [each for each in takings.entries() if datetime.fromisoformat(each["claimed_at"]).timestamp() >= since]
+    entries = [
+        each for each in taken_tasks.entries() if datetime.fromisoformat(each["claimed_at"]).timestamp() >= since
+    ]
     taken = {
         entry["task_id"]: entry["claimed_at"]
         for entry in entries
@@ -45,7 +47,7 @@ def reminders(home: Home, conversation: str | None) -> list[str]:
             task = answer["task"]
             state = f"{task_id} {task['status']} {task['returns']}"
             if state not in told and _is_theirs_to_finish(task, answer["events"], claimed_at):
-                takings.add(told=state, claimed_at=claimed_at)
+                taken_tasks.add(told=state, claimed_at=claimed_at)
                 due.append(f"The verdictd task {task_id} {_REMINDERS[task['status']]}")
     return due
 

@@ -8,12 +8,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from verdictd.daemon.agent_folders import claude_home, codex_home, gemini_home, opencode_config
-from verdictd.daemon.home import Home, SetupError
-from verdictd.daemon.review.agents.base import read_settings
-from verdictd.daemon.scratch import VERDICTD
-from verdictd.daemon.textfiles import read_document, read_text, replace_text
-from verdictd.daemon.usage.records import table_at
+from verdictd.daemon.client.scratch import VERDICTD
+from verdictd.daemon.host.agent_folders import claude_home, codex_home, gemini_home, opencode_config
+from verdictd.daemon.host.agents.base import read_settings
+from verdictd.daemon.host.home import Home, SetupError
+from verdictd.daemon.host.textfiles import read_document, read_text, replace_text
+from verdictd.daemon.host.usage.records import table_at
 
 _HEADING = "## verdictd"
 _SECTION = f"""\

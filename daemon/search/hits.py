@@ -6,7 +6,7 @@ from typing import Any
 
 from verdictd.daemon.journal.projections import artifacts, tasks
 from verdictd.daemon.journal.rows import record_at
-from verdictd.daemon.search.pieces import Shelf, piece_of
+from verdictd.daemon.search.pieces import Corpus, piece_of
 from verdictd.daemon.search.ranking import Match, Scope, matches
 from verdictd.daemon.search.words import SNIPPET_CHARS, snippet
 from verdictd.protocol.events import IncidentRecorded
@@ -17,9 +17,9 @@ _OLD_VERSION_WEIGHT = 0.7
 
 
 def find(db: sqlite3.Connection, terms: Sequence[str], scope: Scope, limit: int, *, full: bool) -> dict[str, list[Hit]]:
-    def by_owner(shelf: Shelf) -> list[list[Match]]:
+    def by_owner(corpus: Corpus) -> list[list[Match]]:
         owners: dict[str, list[Match]] = {}
-        for match in matches(db, shelf, terms, scope, limit):
+        for match in matches(db, corpus, terms, scope, limit):
             owners.setdefault(match.owner, []).append(match)
         return list(owners.values())
 

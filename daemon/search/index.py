@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import anyio
 
-from verdictd.daemon.home import Home
+from verdictd.daemon.host.home import Home
 from verdictd.daemon.journal.journal import Journal
 from verdictd.daemon.journal.rows import last_seq
 from verdictd.daemon.search.tables import connect_index, index_batch, remove_index

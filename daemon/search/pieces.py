@@ -5,10 +5,10 @@ from typing import Literal, NamedTuple
 
 from verdictd.daemon.journal.rows import SETS_TASK_TEXT, latest_seq, record_at
 from verdictd.protocol import events as ev
-from verdictd.protocol.notes import is_reserved_title
+from verdictd.protocol.tasks.notes import is_reserved_title
 
-Shelf = Literal["tasks", "artifacts", "incidents"]
-SHELVES: tuple[Shelf, ...] = ("tasks", "artifacts", "incidents")
+Corpus = Literal["tasks", "artifacts", "incidents"]
+CORPORA: tuple[Corpus, ...] = ("tasks", "artifacts", "incidents")
 
 INDEXED_TYPES = (
     *("TaskDrafted", "TaskAmended", "ReportSubmitted", "ReworkRequested", "Failed", "Dropped", "VerdictRecorded"),
@@ -17,7 +17,7 @@ INDEXED_TYPES = (
 
 
 class Piece(NamedTuple):
-    shelf: Shelf
+    corpus: Corpus
     owner: str
     """Pieces of one owner make one hit."""
     field: str

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import msgspec
 
 from verdictd.daemon.journal.rows import Projects, last_seq, matching
-from verdictd.daemon.search.pieces import Shelf
+from verdictd.daemon.search.pieces import Corpus
 
 _CANDIDATES_MAX = 1000
 _OCCURRENCES_MAX = 60_000
@@ -41,23 +41,23 @@ class Match(NamedTuple):
     project: str | None
 
 
-def matches(db: sqlite3.Connection, shelf: Shelf, terms: Sequence[str], scope: Scope, wanted: int) -> list[Match]:
+def matches(db: sqlite3.Connection, corpus: Corpus, terms: Sequence[str], scope: Scope, wanted: int) -> list[Match]:
     """Best first, and of at least `wanted` owners if there are that many."""
     newest = last_seq(db)
-    counts = {term: count for term in terms if (count := _frequency(db, shelf, term, newest))}
-    ranking = _Ranking(db, shelf, counts, scope, wanted)
+    counts = {term: count for term in terms if (count := _frequency(db, corpus, term, newest))}
+    ranking = _Ranking(db, corpus, counts, scope, wanted)
     found = ranking.run()
     own_found = sum(match.project == scope.own_project for match in found)
     if ranking.was_cut and scope.own_project and not isinstance(scope.project, str) and own_found < wanted:
         # The newest candidates were nearly all from other projects.
-        found += _Ranking(db, shelf, counts, scope._replace(project=scope.own_project), wanted).run()
+        found += _Ranking(db, corpus, counts, scope._replace(project=scope.own_project), wanted).run()
     best = {match.seq: match for match in sorted(found, key=lambda match: match.score)}
     return sorted(best.values(), key=lambda match: (match.score, match.seq), reverse=True)
 
 
-def _frequency(db: sqlite3.Connection, shelf: Shelf, term: str, newest: int) -> int:
+def _frequency(db: sqlite3.Connection, corpus: Corpus, term: str, newest: int) -> int:
     """How many pieces hold the term. For a common one, this is estimated from how far back its latest ones reach."""
-    latest = f"SELECT rowid FROM {shelf}_terms(?) ORDER BY rowid DESC LIMIT {_CANDIDATES_MAX}"
+    latest = f"SELECT rowid FROM {corpus}_terms(?) ORDER BY rowid DESC LIMIT {_CANDIDATES_MAX}"
     [(count, oldest)] = db.execute(f"SELECT count(*), min(rowid) FROM ({latest})", [_any([term])])
     return int(count if count < _CANDIDATES_MAX else count * newest / (newest - oldest + 1))
 
@@ -71,8 +71,10 @@ def _all(terms: Sequence[str]) -> str:
 
 
 class _Ranking:
-    def __init__(self, db: sqlite3.Connection, shelf: Shelf, counts: dict[str, int], scope: Scope, wanted: int) -> None:
-        self._db, self._table, self._counts, self._scope, self._wanted = db, f"{shelf}_terms", counts, scope, wanted
+    def __init__(
+        self, db: sqlite3.Connection, corpus: Corpus, counts: dict[str, int], scope: Scope, wanted: int
+    ) -> None:
+        self._db, self._table, self._counts, self._scope, self._wanted = db, f"{corpus}_terms", counts, scope, wanted
         self._found: list[Match] = []
         self.was_cut = False
 

@@ -4,7 +4,7 @@ import sqlite3
 from pathlib import Path
 
 from verdictd.daemon.journal.rows import select_records, to_time
-from verdictd.daemon.search.pieces import INDEXED_TYPES, SHELVES, piece_of
+from verdictd.daemon.search.pieces import CORPORA, INDEXED_TYPES, piece_of
 from verdictd.daemon.search.words import terms
 
 _REVISION = 1
@@ -19,7 +19,10 @@ _SCHEMA = (
     "CREATE INDEX pieces_by_task ON pieces (task_id, field)",
     "CREATE INDEX pieces_by_project ON pieces (project)",
     # The terms are ready-made, so the tokenizer only has to split at spaces.
-    *(f"CREATE VIRTUAL TABLE {shelf}_terms USING fts5 (title, body, content='', tokenize=ascii)" for shelf in SHELVES),
+    *(
+        f"CREATE VIRTUAL TABLE {corpus}_terms USING fts5 (title, body, content='', tokenize=ascii)"
+        for corpus in CORPORA
+    ),
     "CREATE TABLE progress (seq INTEGER NOT NULL, mark TEXT)",
     "INSERT INTO progress VALUES (0, NULL)",
     f"PRAGMA user_version = {_REVISION}",
@@ -71,7 +74,7 @@ def index_batch(db: sqlite3.Connection, goal: int) -> int:
             about = [record.seq, piece.owner, piece.field, record.task_id, record.project, to_time(record.at)[:10]]
             db.execute("INSERT INTO pieces VALUES (?, ?, ?, ?, ?, ?)", about)
             row = [record.seq, terms(piece.title), terms(piece.body)]
-            db.execute(f"INSERT INTO {piece.shelf}_terms (rowid, title, body) VALUES (?, ?, ?)", row)
+            db.execute(f"INSERT INTO {piece.corpus}_terms (rowid, title, body) VALUES (?, ?, ?)", row)
             if (chars := chars + len(piece.body)) > _BATCH_CHARS_MAX:
                 reached = record.seq
                 break

@@ -5,7 +5,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from verdictd.daemon.home import Home, SetupError
+from verdictd.daemon.host.home import Home, SetupError
 from verdictd.daemon.journal.format import copy_journal, reading
 from verdictd.daemon.transfer.work import copy_store
 

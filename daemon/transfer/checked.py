@@ -5,16 +5,16 @@ import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 
-from verdictd.daemon.home import Home, SetupError
+from verdictd.daemon.host.home import Home, SetupError
+from verdictd.daemon.host.ownership import own
 from verdictd.daemon.journal.format import connect_writer, transaction
 from verdictd.daemon.journal.projections import Replay, refresh_projections, registry
 from verdictd.daemon.journal.rows import insert_records, last_seq
-from verdictd.daemon.ownership import own
 from verdictd.protocol.events import Record, RegistryEvent
-from verdictd.protocol.history import ImpossibleHistory, check_next
+from verdictd.protocol.projects.registry import Registry
 from verdictd.protocol.refusals import Refused
-from verdictd.protocol.registry import Registry
-from verdictd.protocol.task import Task
+from verdictd.protocol.tasks.history import ImpossibleHistory, check_next
+from verdictd.protocol.tasks.task import Task
 
 BAD_EVENT = (ImpossibleHistory, Refused, ValueError, OverflowError, RecursionError, sqlite3.IntegrityError)
 """What reading or replaying an event can raise when the event is at fault."""

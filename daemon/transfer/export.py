@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from contextlib import closing
 from typing import BinaryIO
 
-from verdictd.daemon.home import Home, SetupError
+from verdictd.daemon.client.blocking import Client
+from verdictd.daemon.host.home import Home, SetupError
 from verdictd.daemon.journal.format import reading
 from verdictd.daemon.journal.rows import EVENT_COLUMNS, last_seq
-from verdictd.daemon.mcp.client import Client
 from verdictd.daemon.transfer.lines import to_line
 from verdictd.protocol.limits import WAIT_S_MAX
 from verdictd.protocol.refusals import Refused

@@ -6,9 +6,9 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Raw, Struct
 
+from verdictd.daemon.host.plaintext import visible
 from verdictd.daemon.journal.format import FORMAT_VERSION
 from verdictd.daemon.journal.rows import to_json
-from verdictd.daemon.plaintext import visible
 from verdictd.protocol.events import EVENT_TYPES, Record
 from verdictd.protocol.identity import Actor, Via
 

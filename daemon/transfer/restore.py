@@ -5,7 +5,7 @@ from typing import BinaryIO
 
 import msgspec
 
-from verdictd.daemon.home import Home, SetupError
+from verdictd.daemon.host.home import Home, SetupError
 from verdictd.daemon.transfer.checked import BAD_EVENT, appending
 from verdictd.daemon.transfer.lines import from_line
 from verdictd.daemon.transfer.work import missing_work

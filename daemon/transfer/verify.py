@@ -10,7 +10,7 @@ from typing import Any
 
 import msgspec
 
-from verdictd.daemon.home import Home, SetupError
+from verdictd.daemon.host.home import Home, SetupError
 from verdictd.daemon.journal.format import reading
 from verdictd.daemon.journal.projections import are_current, projections, reset_projections
 from verdictd.daemon.journal.rows import select_records

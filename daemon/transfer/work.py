@@ -6,9 +6,9 @@ from itertools import groupby, islice
 from operator import itemgetter
 from pathlib import Path
 
-from verdictd.daemon.home import Home, SetupError
-from verdictd.daemon.review.repository.git import GitError
-from verdictd.daemon.review.repository.store import Store
+from verdictd.daemon.host.git.command import GitError
+from verdictd.daemon.host.git.store import GitStore
+from verdictd.daemon.host.home import Home, SetupError
 
 _COMMITS_ASKED_MAX = 5000
 _COPY_ATTEMPTS_MAX = 3
@@ -24,7 +24,7 @@ def missing_work(home: Home, db: sqlite3.Connection) -> list[str]:
     count, first = 0, None
     for project, rows in groupby(db.execute(_KEPT), itemgetter(0)):
         while some := list(islice(rows, _COMMITS_ASKED_MAX)):
-            present = _present(Store(home, project), [commit for _, _, commit in some])
+            present = _present(GitStore(home, project), [commit for _, _, commit in some])
             missing = [task_id for _, task_id, commit in some if commit not in present]
             count, first = count + len(missing), first or next(iter(missing), None)
     if not count:
@@ -35,7 +35,7 @@ def missing_work(home: Home, db: sqlite3.Connection) -> list[str]:
     ]
 
 
-def _present(store: Store, commits: list[str]) -> set[str]:
+def _present(store: GitStore, commits: list[str]) -> set[str]:
     try:
         return set(store.git.text("cat-file", "--batch-check=%(objectname)", stdin="\n".join(commits)).split("\n"))
     except GitError:

@@ -9,11 +9,11 @@ import trio
 
 from tests.support.memory import USER, World, draft_command
 from verdictd.actors.dispatcher import Dispatcher
-from verdictd.daemon.autopilot.backlog import JournalBacklog
+from verdictd.daemon.journal.backlog import JournalBacklog
 from verdictd.daemon.journal.projections import dispatch, tasks
 from verdictd.protocol import events as ev
-from verdictd.protocol.autopilot import ExecutorRun, day_around
 from verdictd.protocol.policy import parse_policy
+from verdictd.protocol.runs import ExecutorRun, day_around
 
 HOUR = 3600
 

@@ -3,7 +3,7 @@ import trio
 from tests.support.memory import USER, World, result
 from verdictd.protocol import commands as cmd
 from verdictd.protocol.refusals import Refused
-from verdictd.protocol.review import Opinion, ReviewResult
+from verdictd.protocol.review.results import Opinion, ReviewResult
 
 BABBLE = ReviewResult(opinions=(Opinion(reviewer="model", problem="prose"),))
 OUTAGE = ReviewResult(opinions=(Opinion(reviewer="model", problem="429", is_outage=True),))

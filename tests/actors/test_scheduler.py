@@ -10,8 +10,8 @@ from tests.support.memory import USER, World, take_command
 from verdictd.actors.scheduler import Scheduler
 from verdictd.protocol import commands as cmd
 from verdictd.protocol import events as ev
-from verdictd.protocol.recurring import Recurring, due_at
 from verdictd.protocol.refusals import Refused
+from verdictd.protocol.tasks.recurring import Recurring, due_at
 
 HOUR = 3600
 FIRST = "app/2030-01-01-deps"

@@ -18,7 +18,7 @@ import pytest
 from tests.agents.mock_account import MockAccount
 from tests.agents.mock_model import MockModel
 from tests.support.daemon import AGENT_CLIS, TestDaemon, path_without_agent_clis
-from verdictd.daemon.home import Home
+from verdictd.daemon.host.home import Home
 
 INSTALLED = Path(__file__).parents[2] / ".agents/node_modules/.bin"
 KEY = "made-up-key"

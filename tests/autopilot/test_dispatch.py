@@ -11,7 +11,7 @@ from tests.autopilot.pilot import BRANCH, Gatekeeper, endings, offer, on_branch,
 from tests.support.board import Board
 from tests.support.daemon import SCRIPT_EXECUTOR, TestDaemon
 from tests.support.project import Project, refused, says
-from verdictd.daemon.scratch import VERDICTD
+from verdictd.daemon.client.scratch import VERDICTD
 
 
 def test_an_eligible_task_lands_and_only_the_branch_is_written(project):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from verdictd.daemon.scratch import VERDICTD, ScratchDaemon
+from verdictd.daemon.client.scratch import VERDICTD, ScratchDaemon
 
 PROJECTS = 3
 _REPORTED = [("Delegated", {"executor": "bench"}), ("ReportSubmitted", {"report": "Done."})]

@@ -13,11 +13,11 @@ from starlette.responses import PlainTextResponse
 
 from tests.support.board import Board, Http, for_the_person
 from tests.support.project import refused
-from verdictd.daemon.board.http import Guard
+from verdictd.daemon.board.http import RequestFilter
 from verdictd.daemon.board.sessions import CODE_LIFE_S, Sessions
-from verdictd.daemon.callers import Doorkeeper
-from verdictd.daemon.home import Home
-from verdictd.protocol.registry import Registry
+from verdictd.daemon.host.home import Home
+from verdictd.daemon.services.callers import Authenticator
+from verdictd.protocol.projects.registry import Registry
 
 
 def ports(daemon):
@@ -66,9 +66,9 @@ def test_a_link_works_once_and_sets_no_cookie(project):
 
 
 async def test_a_link_grows_old(tmp_path, autojump_clock):
-    doorkeeper = Doorkeeper(Home(tmp_path), Registry())
-    person = doorkeeper.admit(token=(tmp_path / "user.token").read_text().strip(), via="cli", cwd="/")
-    sessions = Sessions(doorkeeper)
+    authenticator = Authenticator(Home(tmp_path), Registry())
+    person = authenticator.admit(token=(tmp_path / "user.token").read_text().strip(), via="cli", cwd="/")
+    sessions = Sessions(authenticator)
     early, late = sessions.invite(person), sessions.invite(person)
     await trio.sleep(CODE_LIFE_S - 1)
     session = await sessions.enter(early, "")
@@ -110,7 +110,7 @@ def test_other_hosts_and_origins_are_refused_even_with_a_session(project):
 
 
 async def test_a_client_on_another_machine_reaches_only_mcp():
-    guarded = httpx2.ASGITransport(Guard(PlainTextResponse("in")), client=("192.0.2.7", 1234))
+    guarded = httpx2.ASGITransport(RequestFilter(PlainTextResponse("in")), client=("192.0.2.7", 1234))
     async with httpx2.AsyncClient(transport=guarded, base_url="http://127.0.0.1:7777") as client:
         assert [(await client.get(path)).status_code for path in ("/", "/api/view", "/mcp")] == [403, 403, 200]
 

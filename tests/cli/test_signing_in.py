@@ -13,8 +13,8 @@ from tests.support.board import Board, Http, for_the_person
 from tests.support.daemon import TestDaemon
 from tests.support.project import Project, refused
 from tests.support.terminal import PASSPHRASE, choose_passphrase, terminal_in
-from verdictd.daemon.mcp.client import Client
-from verdictd.daemon.passphrase import PassphraseCheck, save_passphrase
+from verdictd.daemon.client.blocking import Client
+from verdictd.daemon.services.passphrase import PassphraseCheck, save_passphrase
 
 
 @pytest.fixture

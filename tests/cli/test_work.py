@@ -10,10 +10,10 @@ from datetime import datetime
 import pytest
 
 from tests.support.project import says
-from verdictd.daemon.cli.advice import next_steps
 from verdictd.daemon.cli.root import cli
+from verdictd.daemon.client.scratch import VERDICTD
 from verdictd.daemon.mcp.toolbox import all_tools
-from verdictd.daemon.scratch import VERDICTD
+from verdictd.daemon.wording.steps import next_steps
 from verdictd.protocol.inbox import ADVICE
 
 

@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 
 from tests.support.daemon import TestDaemon
-from verdictd.daemon.scratch import VERDICTD
+from verdictd.daemon.client.scratch import VERDICTD
 
 
 def test_the_log_has_each_step_and_no_secret(project):
@@ -52,7 +52,7 @@ def test_standard_error_gets_each_commit_while_it_runs_and_the_whole_log_by_the_
 
 def test_the_log_is_rotated_under_its_own_name(tmp_path):
     code = (
-        "import pathlib, structlog, sys; from verdictd.daemon import logs\n"
+        "import pathlib, structlog, sys; from verdictd.daemon.main import logs\n"
         "logs.configure_logs(pathlib.Path(sys.argv[1]))\n"
         "for n in range(60): structlog.get_logger().info('filler', n=n, text='x' * (logs.LOG_BYTES_MAX // 11))"
     )

@@ -5,8 +5,8 @@ from mcp import Client, StdioServerParameters
 
 from tests.support.project import Project, refused
 from tests.support.raw import RawSocket, line
-from verdictd.daemon.mcp.client import _ENVELOPE
-from verdictd.daemon.scratch import VERDICTD
+from verdictd.daemon.client.blocking import _ENVELOPE
+from verdictd.daemon.client.scratch import VERDICTD
 
 
 def set_policy(project, **arguments):

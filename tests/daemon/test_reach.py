@@ -9,8 +9,8 @@ from tests.support.board import Board, Http
 from tests.support.project import Project, refused
 from tests.support.raw import RawBridge, RawSocket
 from tests.support.repository import Repository
-from verdictd.daemon.mcp.arguments import schema_of
-from verdictd.daemon.mcp.client import Client
+from verdictd.daemon.client.blocking import Client
+from verdictd.daemon.host.rpc.arguments import schema_of
 from verdictd.daemon.mcp.toolbox import all_tools
 from verdictd.protocol.refusals import Refused
 

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.project import refused
-from verdictd.daemon.mcp.client import Client
+from verdictd.daemon.client.blocking import Client
 
 RULE = {"slug": "deps", "cron": "0 9 * * MON", "title": "Update", "task_text": "Update the dependencies."}
 

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.board import Board, for_the_person
 from tests.support.project import refused
-from verdictd.daemon.mcp.client import Client
+from verdictd.daemon.client.blocking import Client
 
 VERDICTS = [("accept", {"evidence": "I read it"}), ("request_rework", {"reason": "It is wrong"})]
 

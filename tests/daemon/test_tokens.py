@@ -2,8 +2,8 @@ import pytest
 
 from tests.support.project import Project, refused
 from tests.support.raw import RawBridge, RawSocket
+from verdictd.daemon.client.blocking import Client
 from verdictd.daemon.journal.journal import open_journal
-from verdictd.daemon.mcp.client import Client
 from verdictd.protocol.events import Record, TokenRevoked
 from verdictd.protocol.identity import PERSON
 

@@ -9,7 +9,7 @@ import pytest
 
 from tests.support.project import refused
 from tests.support.raw import INITIALIZE, RawBridge, RawSocket, body, line, tool_line
-from verdictd.daemon.mcp.client import Client
+from verdictd.daemon.client.blocking import Client
 
 HUGE = "x" * (5 * 1024 * 1024)
 BAD_LINES = {
@@ -125,7 +125,7 @@ def test_the_bridge_answers_a_script_that_has_closed_its_input(daemon):
 
 def test_the_bridge_imports_only_the_standard_library():
     code = (
-        "import sys; before = set(sys.modules); import verdictd.daemon.__main__, verdictd.daemon.mcp.bridge;"
+        "import sys; before = set(sys.modules); import verdictd.daemon.__main__, verdictd.daemon.client.bridge;"
         "print({name.split('.')[0] for name in set(sys.modules) - before} - set(sys.stdlib_module_names))"
     )
     assert subprocess.check_output([sys.executable, "-P", "-c", code], text=True).strip() == "{'verdictd'}"

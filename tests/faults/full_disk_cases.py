@@ -9,7 +9,7 @@ import pytest
 
 from tests.support.daemon import TestDaemon
 from tests.support.project import Project, refused, says
-from verdictd.daemon.home import SetupError
+from verdictd.daemon.host.home import SetupError
 
 
 @pytest.fixture

@@ -19,10 +19,10 @@ from tests.support.daemon import TestDaemon
 from tests.support.processes import has_ended
 from tests.support.project import Project, says
 from tests.support.raw import RawSocket
-from verdictd.daemon.home import Home
+from verdictd.daemon.client.scratch import VERDICTD
+from verdictd.daemon.host.home import Home
 from verdictd.daemon.journal.format import FORMAT_VERSION
 from verdictd.daemon.journal.projections import are_current
-from verdictd.daemon.scratch import VERDICTD
 from verdictd.daemon.transfer.verify import verify
 
 KILLS = {"serving": 14, "rebuilding": 2, "importing": 2, "migrating": 2}

@@ -7,10 +7,10 @@ from datetime import UTC, datetime
 import pytest
 
 from tests.support.project import Project, replace_with_clone, says
-from verdictd.daemon.home import Home
+from verdictd.daemon.host.git.store import GitStore
+from verdictd.daemon.host.home import Home
 from verdictd.daemon.journal.format import reading
-from verdictd.daemon.review import budget
-from verdictd.daemon.review.repository.store import Store
+from verdictd.daemon.services import pruning as budget
 
 
 def test_only_work_that_nobody_needs_is_dropped_and_only_when_it_is_old(own_daemon, monkeypatch):
@@ -31,7 +31,7 @@ def test_only_work_that_nobody_needs_is_dropped_and_only_when_it_is_old(own_daem
         review(project, "failed", "in the inbox")
         review(project, "rework", "open")
     own_daemon.stop()
-    store, now = Store(own_daemon.home, project.name), datetime.now(UTC)
+    store, now = GitStore(own_daemon.home, project.name), datetime.now(UTC)
     refs = budget.work_refs(store)
     with reading(own_daemon.home.journal) as db:
         assert budget.spent_refs(db, project.name, refs, now) == []
@@ -65,7 +65,7 @@ def test_the_daemon_prunes_by_itself_and_reviews_go_on(own_daemon, monkeypatch, 
         project.person.call("resolve_task", task_id=project.review()["task_id"], action="dismiss")
     own_daemon.stop()
     monkeypatch.setattr(budget, "PACKS_MAX", 1)
-    budget.merge_packs(Store(own_daemon.home, project.name))
+    budget.merge_packs(GitStore(own_daemon.home, project.name))
     with closing(sqlite3.connect(own_daemon.home.journal)) as db:
         db.executescript("UPDATE tasks SET state = json_set(state, '$.updated_at', '2000-01-01T00:00:00Z')")
     own_daemon.start()

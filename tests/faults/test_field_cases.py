@@ -8,7 +8,7 @@ import pytest
 from tests.support.daemon import TestDaemon
 from tests.support.project import Project, refused, says
 from tests.support.raw import RawSocket, body, line, tool_line
-from verdictd.daemon.home import SetupError
+from verdictd.daemon.host.home import SetupError
 from verdictd.daemon.journal.format import FORMAT_VERSION
 
 

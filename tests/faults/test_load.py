@@ -17,7 +17,7 @@ import pytest
 from tests.support.daemon import TestDaemon
 from tests.support.project import Project, refused, says
 from tests.support.raw import RawSocket, body, line, tool_line
-from verdictd.daemon.review.budget import PACKS_MAX
+from verdictd.daemon.services.pruning import PACKS_MAX
 from verdictd.protocol import limits
 
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(sys.platform != "linux", reason="needs prlimit and /proc")]

@@ -16,10 +16,12 @@ from hypothesis import strategies as st
 
 from tests.formats.make_fixture import CURRENT
 from tests.usage.samples import RESULT, ROLLOUT, reply, step, turn
-from verdictd.daemon.briefs import quoted
-from verdictd.daemon.home import Home, SetupError
+from verdictd.daemon.engine.briefs import quoted
+from verdictd.daemon.engine.junit import Unreadable, read_results
+from verdictd.daemon.host.home import Home, SetupError
+from verdictd.daemon.host.usage.formats import read_usage
+from verdictd.daemon.host.usage.records import records_in
 from verdictd.daemon.journal.rows import EVENT_COLUMNS
-from verdictd.daemon.review.junit import Unreadable, read_results
 from verdictd.daemon.search.hits import find
 from verdictd.daemon.search.ranking import Scope
 from verdictd.daemon.search.tables import connect_index, index_batch
@@ -29,14 +31,12 @@ from verdictd.daemon.transfer.actari.source import Row
 from verdictd.daemon.transfer.lines import to_line
 from verdictd.daemon.transfer.restore import restore
 from verdictd.daemon.transfer.verify import verify
-from verdictd.daemon.usage.formats import read_usage
-from verdictd.daemon.usage.records import records_in
-from verdictd.protocol import adr
 from verdictd.protocol.limits import VERDICT_BYTES_MAX
-from verdictd.protocol.observation import Outcome
 from verdictd.protocol.refusals import Refused
+from verdictd.protocol.review import adr
+from verdictd.protocol.review.observation import Outcome
+from verdictd.protocol.review.verdict import NoVerdict, parse_verdict
 from verdictd.protocol.usage import TOKENS_MAX, Usage
-from verdictd.protocol.verdict import NoVerdict, parse_verdict
 
 PIECES = [
     *"\n\r\t\0\x0b\x0c\x1b\x1c\x85\u2028\ufeff\u0301😀 \"'`*_#>-:()[]{}<&\\^",

@@ -14,13 +14,13 @@ from msgspec.structs import replace
 
 from tests.support.given import Given
 from tests.support.memory import START, USER
-from verdictd.daemon.home import Home
+from verdictd.daemon.host.home import Home
 from verdictd.daemon.journal.format import FORMAT_VERSION
 from verdictd.daemon.transfer.checked import appending
 from verdictd.protocol import events as ev
-from verdictd.protocol.history import ImpossibleHistory, check_next
 from verdictd.protocol.ids import GENERAL
-from verdictd.protocol.task import Status
+from verdictd.protocol.tasks.history import ImpossibleHistory, check_next
+from verdictd.protocol.tasks.task import Status
 
 CURRENT = Path(__file__).with_name(f"format-{FORMAT_VERSION}.db")
 STORED_TYPES = [kind for kind in ev.EVENT_TYPES.values() if not kind.__subclasses__()]

@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 
 from tests.formats.make_fixture import CURRENT, STORED_TYPES
-from verdictd.daemon.home import Home
+from verdictd.daemon.host.home import Home
 from verdictd.daemon.journal.format import FORMAT_VERSION
 from verdictd.daemon.journal.journal import open_journal
 from verdictd.daemon.journal.rows import select_records, to_json

@@ -7,13 +7,13 @@ from msgspec.structs import replace
 
 from tests.support.given import ID, Given
 from tests.support.memory import START, USER, MemoryStore, draft_command, take_command
-from verdictd.daemon.home import SetupError
+from verdictd.daemon.host.home import SetupError
 from verdictd.daemon.journal import commit
 from verdictd.daemon.journal.format import FORMAT_VERSION, MIGRATIONS, connect_writer
 from verdictd.daemon.journal.journal import open_journal
 from verdictd.protocol import commands as cmd
 from verdictd.protocol import events as ev
-from verdictd.protocol.task import Status
+from verdictd.protocol.tasks.task import Status
 
 
 @pytest.fixture

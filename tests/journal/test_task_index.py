@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from verdictd.daemon.journal.projections import tasks
 from verdictd.protocol.identity import PERSON, Actor
 from verdictd.protocol.inbox import InboxEntry
-from verdictd.protocol.task import Status, Task
+from verdictd.protocol.tasks.task import Status, Task
 
 START = datetime(2027, 1, 1, tzinfo=UTC)
 AGENT = Actor("a", "agent", "a")

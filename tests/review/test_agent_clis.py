@@ -6,9 +6,9 @@ import tomllib
 
 import pytest
 
-from verdictd.daemon.home import SetupError
-from verdictd.daemon.review.agents import AGENT_CLIS, pick_auto
-from verdictd.daemon.review.agents.base import Failure, Start
+from verdictd.daemon.host.agents import AGENT_CLIS, pick_auto
+from verdictd.daemon.host.agents.base import Failure, Start
+from verdictd.daemon.host.home import SetupError
 
 
 @pytest.fixture

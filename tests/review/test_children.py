@@ -6,7 +6,7 @@ import psutil
 import pytest
 import trio._core._thread_cache
 
-from verdictd.daemon.review.confinement.process import Child, clean_environment, run_child
+from verdictd.daemon.host.sandbox.process import Child, clean_environment, run_child
 
 
 def child(tmp_path, *argv, **fields):

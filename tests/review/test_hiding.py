@@ -1,7 +1,7 @@
 import pytest
 
-from verdictd.daemon.secrets.hiding import HidingEnds, HidingStream, Secret, Secrets
-from verdictd.daemon.secrets.values import secrets_of_file
+from verdictd.daemon.host.secrets.hiding import HidingEnds, HidingStream, Secret, Secrets
+from verdictd.daemon.host.secrets.values import secrets_of_file
 
 KEY = "q7Zr2LmX9vTb4KdW8nYc3HpF"
 

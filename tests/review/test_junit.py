@@ -2,9 +2,9 @@ import os
 
 import pytest
 
-from verdictd.daemon.review import junit
-from verdictd.daemon.review.confinement.untrusted import find
-from verdictd.daemon.review.junit import Unreadable, read_results
+from verdictd.daemon.engine import junit
+from verdictd.daemon.engine.junit import Unreadable, read_results
+from verdictd.daemon.host.files import find
 
 ONE_TEST = '<testsuite><testcase classname="c" name="é"/></testsuite>'
 

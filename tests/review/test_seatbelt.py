@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from verdictd.daemon.review.confinement.seatbelt import seatbelt_profile
+from verdictd.daemon.host.sandbox.seatbelt import seatbelt_profile
 
 RUN = Path('/vd/runs/a"b')
 

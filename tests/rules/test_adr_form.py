@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support.project import refused
-from verdictd.protocol.adr import Adr, require_form, sections
+from verdictd.protocol.review.adr import Adr, require_form, sections
 
 BODY = "## Context\nwhy\n## Decision\nwhat"
 

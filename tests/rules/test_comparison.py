@@ -1,11 +1,11 @@
 import pytest
 
-from verdictd.protocol import comparison
-from verdictd.protocol.gate_files import sort_changes
-from verdictd.protocol.observation import observed, printed_count
 from verdictd.protocol.policy import ReviewPolicy
-from verdictd.protocol.review import CheckRun
-from verdictd.protocol.tampering import tampering
+from verdictd.protocol.review import comparison
+from verdictd.protocol.review.gate_files import sort_changes
+from verdictd.protocol.review.observation import observed, printed_count
+from verdictd.protocol.review.results import CheckRun
+from verdictd.protocol.review.tampering import tampering
 
 
 def seen(exit_code=0, output="", **tests):

@@ -2,8 +2,8 @@ import pytest
 
 from tests.support.given import Given
 from tests.support.memory import opinion
-from verdictd.protocol.review import Flag, Gate, Opinion, ReviewResult
-from verdictd.protocol.task import Status
+from verdictd.protocol.review.results import Flag, Gate, Opinion, ReviewResult
+from verdictd.protocol.tasks.task import Status
 
 FLAGGED = Gate(flags=(Flag("F1", "a test was skipped"),))
 SILENT = Opinion(reviewer="silent", problem="it crashed")

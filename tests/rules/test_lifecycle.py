@@ -5,12 +5,12 @@ from tests.support.memory import AUTHOR, OTHER, REVIEWER, USER, draft_command, r
 from tests.support.project import refused
 from verdictd.protocol import commands as cmd
 from verdictd.protocol import events as ev
-from verdictd.protocol.apply import replay
-from verdictd.protocol.autopilot import ExecutorRun, LandingResult
+from verdictd.protocol.decide import _RULES
 from verdictd.protocol.identity import REVIEW, TIMER
 from verdictd.protocol.policy import parse_policy
-from verdictd.protocol.rules import _RULES
-from verdictd.protocol.task import Status
+from verdictd.protocol.runs import ExecutorRun, LandingResult
+from verdictd.protocol.tasks.apply import replay
+from verdictd.protocol.tasks.task import Status
 
 # Each command, who sends it, and what it does in each status: a new status, "=" for none, or a refusal.
 BAD, HELD, EXISTS = "bad_transition", "lease_held", "task_exists"

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from verdictd.protocol.verdict import FORM, NoVerdict, Verdict, parse_verdict
+from verdictd.protocol.review.verdict import FORM, NoVerdict, Verdict, parse_verdict
 
 PLAIN = "verdict: accept\nevidence: pytest gave 3 passed\narchitecture: none\nfindings: none"
 ACCEPTED = Verdict(verdict="accept", evidence="pytest gave 3 passed")

@@ -1,8 +1,8 @@
 import pytest
 
 from tests.support.daemon import TestDaemon
-from verdictd.daemon.config import load_config
-from verdictd.daemon.home import SetupError
+from verdictd.daemon.host.config import load_config
+from verdictd.daemon.host.home import SetupError
 
 GOOD = """# Mine
 sandbox = "auto"

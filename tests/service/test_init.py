@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from tests.support.repository import Repository
-from verdictd.daemon.home import Home, SetupError
+from verdictd.daemon.host.home import Home, SetupError
 from verdictd.daemon.onboarding import wiring
 from verdictd.daemon.onboarding.recipes import propose
 

@@ -6,7 +6,8 @@ import sys
 
 from tests.support.daemon import TestDaemon
 from tests.support.raw import INITIALIZE, RawBridge, body, line, tool_line
-from verdictd.daemon import __version__, scratch
+from verdictd.daemon import __version__
+from verdictd.daemon.client import scratch
 
 UPGRADED = (
     sys.executable,

@@ -15,11 +15,11 @@ from msgspec.structs import replace
 from tests.simulation.clients import CALLERS, Clients
 from tests.simulation.model import Broken, Model, require
 from tests.support.memory import MemoryStore, World
-from verdictd.protocol.apply import replay
 from verdictd.protocol.identity import digest
 from verdictd.protocol.refusals import Refused
-from verdictd.protocol.review import Flag, Gate, Opinion, ReviewResult
-from verdictd.protocol.verdict import Verdict
+from verdictd.protocol.review.results import Flag, Gate, Opinion, ReviewResult
+from verdictd.protocol.review.verdict import Verdict
+from verdictd.protocol.tasks.apply import replay
 
 STEPS = 300
 _A_DAY = 24 * 3600

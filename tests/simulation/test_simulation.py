@@ -10,8 +10,8 @@ from verdictd.actors.ledger import Ledger
 from verdictd.actors.reviews import Reviews
 from verdictd.actors.supervisor import Supervisor
 from verdictd.actors.task_actor import Message, TaskActor
-from verdictd.protocol import judgement
-from verdictd.protocol.rules import drafting, leases, links, verdicts
+from verdictd.protocol.review import judgement
+from verdictd.protocol.tasks import drafting, leases, links, verdicts
 
 
 @pytest.mark.parametrize("first", [0, *(pytest.param(first, marks=pytest.mark.slow) for first in range(30, 300, 30))])

@@ -4,8 +4,8 @@ import shutil
 import subprocess
 from datetime import UTC, datetime
 
-from verdictd.daemon.cli.session import AGENT_MARKS
-from verdictd.daemon.scratch import VERDICTD, ScratchDaemon
+from verdictd.daemon.cli.connecting import AGENT_MARKS
+from verdictd.daemon.client.scratch import VERDICTD, ScratchDaemon
 
 AGENT_CLIS = ("claude", "codex", "gemini", "opencode")
 

@@ -5,11 +5,11 @@ from datetime import timedelta
 from tests.support.memory import AUTHOR, START, USER, draft_command, report_command, result, take_command
 from verdictd.protocol import commands as cmd
 from verdictd.protocol import events as ev
+from verdictd.protocol.decide import decide
 from verdictd.protocol.identity import REVIEW
-from verdictd.protocol.registry import Registry
-from verdictd.protocol.rules import decide
-from verdictd.protocol.rules.decision import Decision, NeedsOthers
-from verdictd.protocol.task import Status
+from verdictd.protocol.projects.registry import Registry
+from verdictd.protocol.tasks.decision import Decision, NeedsOthers
+from verdictd.protocol.tasks.task import Status
 
 ID = "app/a"
 

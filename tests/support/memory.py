@@ -12,8 +12,8 @@ from verdictd.actors.supervisor import Supervisor
 from verdictd.protocol import commands as cmd
 from verdictd.protocol import events as ev
 from verdictd.protocol.identity import PERSON, Actor, Origin, digest
-from verdictd.protocol.review import Opinion, Pin, ReviewResult
-from verdictd.protocol.verdict import Verdict
+from verdictd.protocol.review.results import Opinion, Pin, ReviewResult
+from verdictd.protocol.review.verdict import Verdict
 
 START = datetime(2030, 1, 1, tzinfo=UTC)
 USER = Origin(PERSON, "cli")

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 import pytest
 
 from tests.support.repository import Repository
-from verdictd.daemon.mcp.client import Client
+from verdictd.daemon.client.blocking import Client
 from verdictd.protocol.refusals import Refused
 
 

@@ -7,8 +7,8 @@ import pytest
 
 from tests.support.project import refused
 from tests.usage.samples import GEMINI, RESULT, ROLLOUT, reply, step, turn
-from verdictd.daemon.usage.records import FILE_BYTES_MAX
-from verdictd.daemon.usage.sources import read_file, read_session
+from verdictd.daemon.host.usage.records import FILE_BYTES_MAX
+from verdictd.daemon.host.usage.sources import read_file, read_session
 
 
 def lines(*records):

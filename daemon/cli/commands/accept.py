@@ -1,7 +1,7 @@
 import click
 
-from verdictd.daemon.cli.desk import Desk, as_person, task_argument
 from verdictd.daemon.cli.inputs import criteria_version_option, round_option
+from verdictd.daemon.cli.session import CliSession, as_person, task_argument
 
 
 @click.command("accept")
@@ -12,7 +12,7 @@ from verdictd.daemon.cli.inputs import criteria_version_option, round_option
 @round_option
 @criteria_version_option
 @as_person
-def command(desk: Desk, task: str, done_by_user: bool, **judged: object) -> None:
+def command(cli: CliSession, task: str, done_by_user: bool, **judged: object) -> None:
     """Accept reported work on your own judgement.
 
     EVIDENCE is what you saw that convinced you. A policy can require it.
@@ -21,4 +21,4 @@ def command(desk: Desk, task: str, done_by_user: bool, **judged: object) -> None
       verdictd accept fix-login "Read the diff, and logged in with an old token"
     """
     outcome = "done-by-user" if done_by_user else "accepted"
-    desk.tell(desk.call("accept", task_id=desk.find(task), outcome=outcome, **judged))
+    cli.tell(cli.call("accept", task_id=cli.find(task), outcome=outcome, **judged))

@@ -3,8 +3,8 @@ from pathlib import Path
 import click
 
 from verdictd.daemon.cli import inputs
-from verdictd.daemon.cli.desk import Desk, as_holder
 from verdictd.daemon.cli.naming import free_slug, is_taken
+from verdictd.daemon.cli.session import CliSession, as_holder
 from verdictd.protocol.refusals import Refused
 
 
@@ -21,7 +21,7 @@ from verdictd.protocol.refusals import Refused
 @inputs.no_change_option
 @as_holder
 def command(
-    desk: Desk,
+    cli: CliSession,
     title: str,
     text: str | None,
     file: Path | None,
@@ -41,23 +41,23 @@ def command(
       verdictd add "Fix login" "An expired token gives 401, not 500." --ai
       verdictd add "Add CSV export" -f spec.md -c "pytest tests/test_export.py"
     """
-    project, text = desk.required_project(), inputs.given_text(text, file)
-    if slug and is_taken(desk, slug):
+    project, text = cli.required_project(), inputs.given_text(text, file)
+    if slug and is_taken(cli, slug):
         raise Refused(
             "task_exists", f"There is a task {slug} already. Change it with amend_task, or choose another `slug`."
         )
-    task = desk.call(
+    task = cli.call(
         "draft_task",
         project=project,
         title=title,
         task_text=(inputs.edited(text or "") if edit else text) or title,
-        slug=slug or free_slug(desk, title),
+        slug=slug or free_slug(cli, title),
         checks=checks,
         ai_eligible=ai,
         priority=priority,
         base=base,
         expects_change=not no_change,
     )
-    name = desk.typed(task["task_id"])
+    name = cli.typed(task["task_id"])
     offer = (f"wait {name}", "wait for an agent's work") if ai else (f"amend {name} --ai", "offer it to agents")
-    desk.tell(task, [offer] * (ai or desk.is_person) + [(f"claim {name}", "take it yourself")])
+    cli.tell(task, [offer] * (ai or cli.is_person) + [(f"claim {name}", "take it yourself")])

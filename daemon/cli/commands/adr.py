@@ -1,8 +1,8 @@
 import click
 
 from verdictd.daemon.cli import screen
-from verdictd.daemon.cli.desk import Desk, as_person, at_desk
 from verdictd.daemon.cli.screen import Span, say
+from verdictd.daemon.cli.session import CliSession, as_person, as_reader
 from verdictd.daemon.cli.wording import Json
 from verdictd.protocol.refusals import Refused
 
@@ -22,11 +22,11 @@ def command() -> None:
 
 
 @command.command("list")
-@at_desk
-def list_(desk: Desk) -> None:
+@as_reader
+def list_(cli: CliSession) -> None:
     """List the ADRs, newest first."""
-    adrs = list(desk.items("list_artifacts", project=desk.project, kind="adr"))
-    if desk.gave_json({"items": adrs}):
+    adrs = list(cli.items("list_artifacts", project=cli.project, kind="adr"))
+    if cli.gave_json({"items": adrs}):
         return
     if adrs:
         screen.table([">ID", "STATE", "TITLE"], [(str(adr["id"]), _state(adr), adr["title"]) for adr in adrs])
@@ -36,17 +36,17 @@ def list_(desk: Desk) -> None:
 
 @command.command("show")
 @click.argument("adr_id", metavar="ID", type=int)
-@at_desk
-def show(desk: Desk, adr_id: int) -> None:
+@as_reader
+def show(cli: CliSession, adr_id: int) -> None:
     """Print an ADR."""
-    adr = desk.call("get_artifact", id=adr_id)
+    adr = cli.call("get_artifact", id=adr_id)
     if adr["kind"] != "adr":
         raise Refused("not_found", f"{adr_id} is not an ADR. `verdictd adr list` shows the ids.")
     while offset := adr.pop("next_offset", None):
-        more = desk.call("get_artifact", id=adr_id, offset=offset)
+        more = cli.call("get_artifact", id=adr_id, offset=offset)
         adr |= {"body": adr["body"] + more["body"], "next_offset": more.get("next_offset")}
     adr.pop("truncated", None)
-    if not desk.gave_json(adr):
+    if not cli.gave_json(adr):
         say(_state(adr), "  ", Span(screen.one_line(adr["title"]), "strong"))
         screen.prose(adr["body"])
 
@@ -54,10 +54,10 @@ def show(desk: Desk, adr_id: int) -> None:
 @command.command("confirm")
 @click.argument("adr_id", metavar="ID", type=int)
 @as_person
-def confirm(desk: Desk, adr_id: int) -> None:
+def confirm(cli: CliSession, adr_id: int) -> None:
     """Put a proposed ADR in force."""
-    adr = desk.call("confirm_adr", id=adr_id)
-    if not desk.gave_json(adr):
+    adr = cli.call("confirm_adr", id=adr_id)
+    if not cli.gave_json(adr):
         say(_state(adr), "  ", screen.one_line(adr["title"]))
 
 

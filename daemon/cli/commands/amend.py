@@ -2,8 +2,8 @@ from pathlib import Path
 
 import click
 
-from verdictd.daemon.cli.desk import Desk, as_person, task_argument
 from verdictd.daemon.cli.inputs import edited, file_option, given_text
+from verdictd.daemon.cli.session import CliSession, as_person, task_argument
 
 
 @click.command("amend")
@@ -20,7 +20,7 @@ from verdictd.daemon.cli.inputs import edited, file_option, given_text
 @click.option("--change/--no-change", default=None, help="Whether the work has to change a file.")
 @as_person
 def command(
-    desk: Desk,
+    cli: CliSession,
     task: str,
     text: str | None,
     file: Path | None,
@@ -43,9 +43,9 @@ def command(
     """
     if checks and no_checks:
         raise click.UsageError("Give --check or --no-checks, not both.")
-    task_id, text = desk.find(task), given_text(text, file)
+    task_id, text = cli.find(task), given_text(text, file)
     if edit:
-        text = edited(text or desk.task_in_full(task_id)["task"]["task_text"])
+        text = edited(text or cli.task_in_full(task_id)["task"]["task_text"])
     changes: dict[str, object] = {
         "task_text": text,
         "title": title,
@@ -55,4 +55,4 @@ def command(
     changes |= {"ai_eligible": ai, "priority": priority, "expects_change": change}
     if all(value is None for value in changes.values()):
         raise click.UsageError("Say what to change, such as a new TEXT, --title or --ai.")
-    desk.tell(desk.call("amend_task", task_id=task_id, **changes))
+    cli.tell(cli.call("amend_task", task_id=task_id, **changes))

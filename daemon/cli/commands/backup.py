@@ -3,10 +3,10 @@ from pathlib import Path
 
 import click
 
-from verdictd.daemon.cli.desk import errors_as_json, json_option
 from verdictd.daemon.cli.screen import print_json
-from verdictd.daemon.home import Home
-from verdictd.daemon.plaintext import visible
+from verdictd.daemon.cli.session import errors_as_json, json_option
+from verdictd.daemon.host.home import Home
+from verdictd.daemon.host.plaintext import visible
 
 
 @click.command("backup")

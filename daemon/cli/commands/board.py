@@ -3,9 +3,9 @@ import os
 
 import click
 
-from verdictd.daemon.cli.session import connect
+from verdictd.daemon.cli.connecting import connect
 from verdictd.daemon.cli.signing_in import become_person
-from verdictd.daemon.home import Home
+from verdictd.daemon.host.home import Home
 
 
 @click.command("board")

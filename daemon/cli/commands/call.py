@@ -3,8 +3,8 @@ import sys
 
 import click
 
+from verdictd.daemon.cli.connecting import connect
 from verdictd.daemon.cli.screen import Span, print_json, say
-from verdictd.daemon.cli.session import connect
 from verdictd.daemon.cli.wording import who
 from verdictd.protocol.refusals import Refused
 

@@ -1,11 +1,11 @@
 import click
 
 from verdictd.daemon.cli import screen
-from verdictd.daemon.cli.advice import for_the_shell
-from verdictd.daemon.cli.desk import Desk, as_holder, task_names
 from verdictd.daemon.cli.history import print_criteria, print_verdict
 from verdictd.daemon.cli.inputs import Duration
 from verdictd.daemon.cli.screen import say
+from verdictd.daemon.cli.session import CliSession, as_holder, task_names
+from verdictd.daemon.wording.steps import for_the_shell
 
 # Nothing stays connected to renew a lease, so it has to cover the work.
 _PERSON_LEASE_S = 24 * 3600
@@ -20,7 +20,7 @@ _AGENT_LEASE_S = 3600
 @click.option("--executor", metavar="NAME", help="Who does the work, for the statistics.")
 @click.option("--workdir", metavar="FOLDER", help="Your git work tree, if not the current folder.")
 @as_holder
-def command(desk: Desk, task: str | None, seconds: int | None, executor: str | None, workdir: str | None) -> None:
+def command(cli: CliSession, task: str | None, seconds: int | None, executor: str | None, workdir: str | None) -> None:
     """Take a task, before you edit.
 
     Without TASK, it takes the best ready task that is offered to agents.
@@ -30,17 +30,17 @@ def command(desk: Desk, task: str | None, seconds: int | None, executor: str | N
       verdictd claim fix-login --for 3d
     """
     if seconds is None:
-        seconds = _PERSON_LEASE_S if desk.is_person else _AGENT_LEASE_S
+        seconds = _PERSON_LEASE_S if cli.is_person else _AGENT_LEASE_S
     lease = {"lease_seconds": seconds, "auto_renew": False, "workdir": workdir}
     if task:
-        taken = desk.call("delegate", task_id=desk.find(task), executor=executor or desk.caller_name, **lease)
+        taken = cli.call("delegate", task_id=cli.find(task), executor=executor or cli.caller_name, **lease)
     else:
-        taken = desk.call("claim_task", project=desk.required_project(), executor=executor, **lease)
+        taken = cli.call("claim_task", project=cli.required_project(), executor=executor, **lease)
     # After a return, the findings are part of the job.
-    verdict = desk.call("wait_for_task", task_id=taken["task_id"], timeout_s=0)["verdict"] if taken["returns"] else None
-    criteria = desk.task_in_full(taken["task_id"])["task"]
-    desk.tell(taken | {"task_text": criteria["task_text"], "checks": criteria["checks"], "verdict": verdict}, [])
-    if desk.as_json:
+    verdict = cli.call("wait_for_task", task_id=taken["task_id"], timeout_s=0)["verdict"] if taken["returns"] else None
+    criteria = cli.task_in_full(taken["task_id"])["task"]
+    cli.tell(taken | {"task_text": criteria["task_text"], "checks": criteria["checks"], "verdict": verdict}, [])
+    if cli.as_json:
         return
     screen.heading(screen.one_line(taken["title"]))
     print_criteria(criteria)
@@ -50,8 +50,8 @@ def command(desk: Desk, task: str | None, seconds: int | None, executor: str | N
         say()
         screen.prose(for_the_shell(taken["warning"]), "warning")
     say()
-    proof = "" if desk.is_person else f" --lease-id {taken['lease_id']}"
-    name = desk.typed(taken["task_id"])
+    proof = "" if cli.is_person else f" --lease-id {taken['lease_id']}"
+    name = cli.typed(taken["task_id"])
     screen.hints(
         (f'report {name} "WHAT YOU DID" --wait{proof}', "hand in the work"),
         (f'fail {name} "REASON"{proof}', "if it cannot be done"),

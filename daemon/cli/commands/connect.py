@@ -2,7 +2,7 @@ import sys
 
 import click
 
-from verdictd.daemon.mcp.bridge import run_bridge
+from verdictd.daemon.client.bridge import run_bridge
 
 
 @click.command("connect")

@@ -3,10 +3,10 @@ import sys
 
 import click
 
+from verdictd.daemon.cli.connecting import connect
 from verdictd.daemon.cli.findings import show_finding
 from verdictd.daemon.cli.screen import print_json
-from verdictd.daemon.cli.session import connect
-from verdictd.daemon.home import Home, SetupError
+from verdictd.daemon.host.home import Home, SetupError
 from verdictd.protocol.refusals import Refused
 
 _ANSWER_S_MAX = 180

@@ -2,7 +2,7 @@ import sys
 
 import click
 
-from verdictd.daemon.home import Home
+from verdictd.daemon.host.home import Home
 
 
 @click.command("export")

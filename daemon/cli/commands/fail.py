@@ -1,6 +1,6 @@
 import click
 
-from verdictd.daemon.cli.desk import Desk, as_holder, lease_option, task_argument
+from verdictd.daemon.cli.session import CliSession, as_holder, lease_option, task_argument
 
 
 @click.command("fail")
@@ -8,7 +8,7 @@ from verdictd.daemon.cli.desk import Desk, as_holder, lease_option, task_argumen
 @click.argument("reason")
 @lease_option
 @as_holder
-def command(desk: Desk, task: str, reason: str, lease_id: str | None) -> None:
+def command(cli: CliSession, task: str, reason: str, lease_id: str | None) -> None:
     """Close a task as failed.
 
     An agent can do so only with a task that it holds, and the person is then asked what comes next.
@@ -16,4 +16,4 @@ def command(desk: Desk, task: str, reason: str, lease_id: str | None) -> None:
     \b
       verdictd fail fix-login "The provider has no way to refresh a token"
     """
-    desk.tell(desk.call("mark_failed", task_id=desk.find(task), reason=reason, lease_id=lease_id))
+    cli.tell(cli.call("mark_failed", task_id=cli.find(task), reason=reason, lease_id=lease_id))

@@ -5,8 +5,8 @@ from typing import BinaryIO
 
 import click
 
-from verdictd.daemon.home import Home
-from verdictd.daemon.plaintext import visible
+from verdictd.daemon.host.home import Home
+from verdictd.daemon.host.plaintext import visible
 
 
 @click.command("import")

@@ -2,7 +2,7 @@ import time
 
 import click
 
-from verdictd.daemon.home import Home
+from verdictd.daemon.host.home import Home
 
 _START_S_MAX = 20
 
@@ -19,8 +19,8 @@ def command(dry_run: bool, manager: str | None) -> None:
     \b
       verdictd install --dry-run
     """
-    from verdictd.daemon.config import load_config  # `--help` loads every command, and these are heavy.
-    from verdictd.daemon.service.managers import install, service_manager
+    from verdictd.daemon.host.config import load_config  # `--help` loads every command, and these are heavy.
+    from verdictd.daemon.install.managers import install, service_manager
 
     home, chosen = Home.from_environment(), service_manager(manager)
     if dry_run:
@@ -38,8 +38,8 @@ def command(dry_run: bool, manager: str | None) -> None:
 
 
 def _choose_passphrase(home: Home) -> None:
+    from verdictd.daemon.cli.connecting import connect, given_token
     from verdictd.daemon.cli.prompt import why_nobody_can_be_asked
-    from verdictd.daemon.cli.session import connect, given_token
     from verdictd.daemon.cli.signing_in import become_person
 
     if why_nobody_can_be_asked() or given_token():

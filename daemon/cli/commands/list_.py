@@ -1,7 +1,7 @@
 import click
 
-from verdictd.daemon.cli.desk import Desk, all_option, at_desk
 from verdictd.daemon.cli.screen import Span, is_terminal, say
+from verdictd.daemon.cli.session import CliSession, all_option, as_reader
 from verdictd.daemon.cli.wording import task_table
 
 _STATUSES = ("DRAFT", "DELEGATED", "REPORTED", "REWORK", "ACCEPTED", "FAILED", "DROPPED")
@@ -16,9 +16,9 @@ _STATUSES = ("DRAFT", "DELEGATED", "REPORTED", "REWORK", "ACCEPTED", "FAILED", "
 @click.option("--by", type=click.Choice(["user", "agent"]), help="Only tasks that this kind of caller wrote.")
 @click.option("-n", "--limit", type=click.IntRange(1), default=30, metavar="N", help="At most this many (30).")
 @all_option
-@at_desk
+@as_reader
 def command(
-    desk: Desk,
+    cli: CliSession,
     is_open: bool,
     status: str | None,
     ready: bool,
@@ -38,12 +38,12 @@ def command(
     filters = {"open": is_open or None, "status": status, "ready": ready or None, "ai_eligible": ai}
     filters |= {"accept_state": "accepted" if verified else None, "created_by_kind": by}
     given = {name: value for name, value in filters.items() if value is not None}
-    found = list(desk.items("list_tasks", limit + 1, project=None if everywhere else desk.project, **given))
+    found = list(cli.items("list_tasks", limit + 1, project=None if everywhere else cli.project, **given))
     tasks, has_more = found[:limit], len(found) > limit
-    if desk.gave_json({"items": tasks, "has_more": has_more}):
+    if cli.gave_json({"items": tasks, "has_more": has_more}):
         return
     if tasks:
-        task_table(tasks, desk.project)
+        task_table(tasks, cli.project)
     elif is_terminal():
         say("No task matches." if given else 'No tasks yet. Write one with `verdictd add "TITLE"`.')
     if has_more:

@@ -1,7 +1,7 @@
 import click
 
-from verdictd.daemon.cli.desk import Desk, all_option, at_desk, task_names
 from verdictd.daemon.cli.following import Log
+from verdictd.daemon.cli.session import CliSession, all_option, as_reader, task_names
 from verdictd.daemon.cli.wording import Json
 
 
@@ -14,8 +14,8 @@ from verdictd.daemon.cli.wording import Json
     "-n", "--limit", type=click.IntRange(0, 10_000), default=40, metavar="N", help="Start N events back (40)."
 )
 @all_option
-@at_desk
-def command(desk: Desk, follow: bool, task: str | None, limit: int, everywhere: bool) -> None:
+@as_reader
+def command(cli: CliSession, follow: bool, task: str | None, limit: int, everywhere: bool) -> None:
     """Print what has happened, or follow it live.
 
     With --json it prints one object a line, lease renewals and other bookkeeping included.
@@ -24,14 +24,14 @@ def command(desk: Desk, follow: bool, task: str | None, limit: int, everywhere: 
       verdictd log -f
       verdictd log -f --task fix-login
     """
-    task_id = desk.find(task) if task else None
-    scope: Json = {"task_id": task_id, "project": None if everywhere or task_id else desk.project}
-    log = Log(desk, scope, back=limit)
+    task_id = cli.find(task) if task else None
+    scope: Json = {"task_id": task_id, "project": None if everywhere or task_id else cli.project}
+    log = Log(cli, scope, back=limit)
     log.catch_up()
     if task_id:
         log.watch(task_id)
     elif follow:
-        for reviewed in desk.items("list_tasks", project=scope["project"], accept_state="reviewing"):
+        for reviewed in cli.items("list_tasks", project=scope["project"], accept_state="reviewing"):
             log.watch(reviewed["task_id"])
     log.print_output()
     while follow:

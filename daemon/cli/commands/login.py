@@ -1,8 +1,8 @@
 import click
 
+from verdictd.daemon.cli.connecting import connect, given_token
 from verdictd.daemon.cli.screen import say
-from verdictd.daemon.cli.session import connect, given_token
-from verdictd.daemon.home import Home, SetupError
+from verdictd.daemon.host.home import Home, SetupError
 
 
 @click.command("login")
@@ -32,7 +32,7 @@ def _reset(home: Home) -> None:
     from datetime import UTC, datetime
 
     from verdictd.daemon.cli.prompt import ask_new_passphrase, why_nobody_can_be_asked
-    from verdictd.daemon.passphrase import save_passphrase
+    from verdictd.daemon.services.passphrase import save_passphrase
     from verdictd.daemon.transfer.checked import appending
     from verdictd.protocol.events import Record
     from verdictd.protocol.identity import PERSON

@@ -1,8 +1,8 @@
 import click
 
 from verdictd.daemon.cli.screen import say
-from verdictd.daemon.home import Home
-from verdictd.daemon.mcp.client import Client
+from verdictd.daemon.client.blocking import Client
+from verdictd.daemon.host.home import Home
 
 
 @click.command("logout")

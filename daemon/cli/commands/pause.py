@@ -1,13 +1,13 @@
 import click
 
 from verdictd.daemon.cli.autopilot import switch
-from verdictd.daemon.cli.desk import Desk, all_option, as_person
+from verdictd.daemon.cli.session import CliSession, all_option, as_person
 
 
 @click.command("pause")
 @all_option
 @as_person
-def command(desk: Desk, everywhere: bool) -> None:
+def command(cli: CliSession, everywhere: bool) -> None:
     """Have autopilot start no more executors.
 
     Those that are running finish, and their work is reviewed and lands. `verdictd release TASK` ends one now.
@@ -16,4 +16,4 @@ def command(desk: Desk, everywhere: bool) -> None:
       verdictd pause
       verdictd pause --all
     """
-    switch(desk, "pause_dispatch", everywhere)
+    switch(cli, "pause_dispatch", everywhere)

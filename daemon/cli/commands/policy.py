@@ -5,11 +5,11 @@ from pathlib import Path
 
 import click
 
-from verdictd.daemon.cli.desk import Desk, as_person, at_desk, json_option, project_option
 from verdictd.daemon.cli.inputs import edited
 from verdictd.daemon.cli.screen import Span, say
+from verdictd.daemon.cli.session import CliSession, as_person, as_reader, json_option, project_option
 from verdictd.daemon.cli.wording import Json
-from verdictd.daemon.textfiles import read_document, read_text
+from verdictd.daemon.host.textfiles import read_document, read_text
 from verdictd.protocol.refusals import Refused
 
 _SOURCES = {"project": "its own", "default": "the default one", "lenient": "the built-in one"}
@@ -35,13 +35,13 @@ def command(ctx: click.Context, project: str | None, as_json: bool) -> None:
 
 
 @command.command("show")
-@at_desk
-def show(desk: Desk) -> None:
+@as_reader
+def show(cli: CliSession) -> None:
     """Print the policy in force, as TOML that `set` takes."""
-    in_force = desk.call("get_policy", project=desk.required_project())
-    if desk.gave_json(in_force):
+    in_force = cli.call("get_policy", project=cli.required_project())
+    if cli.gave_json(in_force):
         return
-    say(Span(f"# The policy of {desk.project}: {_SOURCES[in_force['source']]}, version {in_force['version']}", "faint"))
+    say(Span(f"# The policy of {cli.project}: {_SOURCES[in_force['source']]}, version {in_force['version']}", "faint"))
     for line in _toml_lines(in_force["policy"]):
         say(Span(line, "strong" if line.startswith("[") else ""))
 
@@ -53,41 +53,41 @@ def show(desk: Desk) -> None:
 )
 @click.option("--default", "is_default", is_flag=True, help="Set it for all projects that have none of their own.")
 @as_person
-def set_(desk: Desk, file: Path | None, preset: str | None, is_default: bool) -> None:
+def set_(cli: CliSession, file: Path | None, preset: str | None, is_default: bool) -> None:
     """Replace the whole policy with a TOML or JSON file."""
     if not (file or preset):
         raise click.UsageError("Give a FILE, --preset or both.")
-    _save(desk, None if is_default else desk.required_project(), file, preset)
+    _save(cli, None if is_default else cli.required_project(), file, preset)
 
 
 @command.command("edit")
 @as_person
-def edit(desk: Desk) -> None:
+def edit(cli: CliSession) -> None:
     """Change the policy in your editor."""
-    lines = _toml_lines(desk.call("get_policy", project=desk.required_project())["policy"])
+    lines = _toml_lines(cli.call("get_policy", project=cli.required_project())["policy"])
     text = edited("\n".join(lines) + "\n", ".toml")
     with tempfile.NamedTemporaryFile("w", encoding="utf-8", prefix="policy-", suffix=".toml", delete=False) as draft:
         draft.write(f"{text}\n")
     try:
-        _save(desk, desk.project, Path(draft.name), None)
+        _save(cli, cli.project, Path(draft.name), None)
     except Exception:
         say(f"Your edit is kept. Correct it, then run `verdictd policy set {draft.name}`.", err=True)
         raise
     Path(draft.name).unlink()
 
 
-def _save(desk: Desk, project: str | None, file: Path | None, preset: str | None) -> None:
+def _save(cli: CliSession, project: str | None, file: Path | None, preset: str | None) -> None:
     # TOML has dates, which no setting takes. As text they get the daemon's own message.
     document = json.loads(json.dumps(read_document(file), default=str)) if file else None
     if file and not (isinstance(document, dict) and document):
         raise Refused("invalid_argument", f"{file} holds no settings. `verdictd policy show` prints a whole policy.")
     try:
-        saved = desk.call("set_policy", project=project, policy=document, preset=preset)
+        saved = cli.call("set_policy", project=project, policy=document, preset=preset)
     except Refused as refusal:
         if file and refusal.code == "invalid_argument":
             raise Refused(refusal.code, f"{file}{_line_of(file, refusal.message)}: {refusal.message}") from None
         raise
-    if not desk.gave_json(saved):
+    if not cli.gave_json(saved):
         say(f"Saved the policy of {project}." if project else "Saved the default policy.")
 
 

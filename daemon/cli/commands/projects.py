@@ -1,19 +1,19 @@
 import click
 
-from verdictd.daemon.cli.desk import Desk, at_desk
 from verdictd.daemon.cli.screen import Span, is_terminal, say, table
+from verdictd.daemon.cli.session import CliSession, as_reader
 
 
 @click.command("projects")
-@at_desk
-def command(desk: Desk) -> None:
+@as_reader
+def command(cli: CliSession) -> None:
     """List the registered projects.
 
     \b
       verdictd projects
     """
-    projects = list(desk.items("list_projects"))
-    if desk.gave_json({"items": projects}):
+    projects = list(cli.items("list_projects"))
+    if cli.gave_json({"items": projects}):
         return
     if projects:
         table(["PROJECT", "ROOT"], [[Span(each["name"], "command"), each["root_path"]] for each in projects])

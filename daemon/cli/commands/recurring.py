@@ -3,8 +3,8 @@ from pathlib import Path
 import click
 
 from verdictd.daemon.cli import inputs
-from verdictd.daemon.cli.desk import Desk, all_option, as_person
 from verdictd.daemon.cli.screen import Span, is_terminal, say, table
+from verdictd.daemon.cli.session import CliSession, all_option, as_person
 from verdictd.daemon.cli.wording import Json, clock
 
 
@@ -30,21 +30,23 @@ def command() -> None:
 @inputs.priority_option
 @inputs.no_change_option
 @as_person
-def set_(desk: Desk, title: str, text: str | None, file: Path | None, ai: bool, no_change: bool, **rule: str) -> None:
+def set_(
+    cli: CliSession, title: str, text: str | None, file: Path | None, ai: bool, no_change: bool, **rule: str
+) -> None:
     """Add a recurring task, or replace the one with this slug."""
     criteria = {"title": title, "task_text": inputs.given_text(text, file) or title, "expects_change": not no_change}
-    saved = desk.call("set_recurring_task", project=desk.required_project(), ai_eligible=ai, **criteria, **rule)
-    if not desk.gave_json(saved):
+    saved = cli.call("set_recurring_task", project=cli.required_project(), ai_eligible=ai, **criteria, **rule)
+    if not cli.gave_json(saved):
         say(Span(saved["recurring_id"], "strong"), f"  next: {_next(saved)}")
 
 
 @command.command("list")
 @all_option
 @as_person
-def list_(desk: Desk, everywhere: bool) -> None:
+def list_(cli: CliSession, everywhere: bool) -> None:
     """List the recurring tasks, and when each is next drafted."""
-    rules = list(desk.items("list_recurring_tasks", project=None if everywhere else desk.project))
-    if desk.gave_json({"items": rules}):
+    rules = list(cli.items("list_recurring_tasks", project=None if everywhere else cli.project))
+    if cli.gave_json({"items": rules}):
         return
     if rules:
         rows = [
@@ -59,12 +61,10 @@ def list_(desk: Desk, everywhere: bool) -> None:
 @command.command("stop")
 @click.argument("name")
 @as_person
-def stop(desk: Desk, name: str) -> None:
+def stop(cli: CliSession, name: str) -> None:
     """Draft no more of them. One that is open stays open."""
-    stopped = desk.call(
-        "stop_recurring_task", recurring_id=name if "/" in name else f"{desk.required_project()}/{name}"
-    )
-    if not desk.gave_json(stopped):
+    stopped = cli.call("stop_recurring_task", recurring_id=name if "/" in name else f"{cli.required_project()}/{name}")
+    if not cli.gave_json(stopped):
         say(f"Stopped {stopped['recurring_id']}.")
 
 

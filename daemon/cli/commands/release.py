@@ -1,6 +1,6 @@
 import click
 
-from verdictd.daemon.cli.desk import Desk, as_holder, lease_option, task_argument
+from verdictd.daemon.cli.session import CliSession, as_holder, lease_option, task_argument
 
 
 @click.command("release")
@@ -8,7 +8,7 @@ from verdictd.daemon.cli.desk import Desk, as_holder, lease_option, task_argumen
 @click.argument("note", required=False)
 @lease_option
 @as_holder
-def command(desk: Desk, task: str, note: str | None, lease_id: str | None) -> None:
+def command(cli: CliSession, task: str, note: str | None, lease_id: str | None) -> None:
     """Give a task back unfinished.
 
     The person can also take a task away from its holder this way.
@@ -16,4 +16,4 @@ def command(desk: Desk, task: str, note: str | None, lease_id: str | None) -> No
     \b
       verdictd release fix-login "The failing case is in test_expiry"
     """
-    desk.tell(desk.call("release_task", task_id=desk.find(task), note=note, lease_id=lease_id))
+    cli.tell(cli.call("release_task", task_id=cli.find(task), note=note, lease_id=lease_id))

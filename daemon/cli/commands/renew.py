@@ -1,7 +1,7 @@
 import click
 
-from verdictd.daemon.cli.desk import Desk, as_holder, lease_option, task_argument
 from verdictd.daemon.cli.inputs import Duration
+from verdictd.daemon.cli.session import CliSession, as_holder, lease_option, task_argument
 
 
 @click.command("renew")
@@ -11,10 +11,10 @@ from verdictd.daemon.cli.inputs import Duration
 )
 @lease_option
 @as_holder
-def command(desk: Desk, task: str, seconds: int | None, lease_id: str | None) -> None:
+def command(cli: CliSession, task: str, seconds: int | None, lease_id: str | None) -> None:
     """Keep a task that you hold for longer.
 
     \b
       verdictd renew fix-login --for 2d
     """
-    desk.tell(desk.call("renew_lease", task_id=desk.find(task), lease_seconds=seconds, lease_id=lease_id))
+    cli.tell(cli.call("renew_lease", task_id=cli.find(task), lease_seconds=seconds, lease_id=lease_id))

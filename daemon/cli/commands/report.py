@@ -3,8 +3,8 @@ from pathlib import Path
 
 import click
 
-from verdictd.daemon.cli.desk import Desk, as_holder, lease_option, task_argument
 from verdictd.daemon.cli.inputs import file_option, given_text
+from verdictd.daemon.cli.session import CliSession, as_holder, lease_option, task_argument
 from verdictd.daemon.cli.waiting import wait_and_exit
 
 
@@ -21,7 +21,13 @@ from verdictd.daemon.cli.waiting import wait_and_exit
 @lease_option
 @as_holder
 def command(
-    desk: Desk, task: str, text: str | None, file: Path | None, wait: bool, paths: tuple[str, ...], **rest: str | None
+    cli: CliSession,
+    task: str,
+    text: str | None,
+    file: Path | None,
+    wait: bool,
+    paths: tuple[str, ...],
+    **rest: str | None,
 ) -> None:
     """Hand in the work of a task that you hold.
 
@@ -35,7 +41,7 @@ def command(
     if not (report := given_text(text, file)):
         raise click.UsageError("Say what you did, as TEXT or with --file.")
     absolute = [os.path.abspath(path) for path in paths]
-    reported = desk.call("submit_report", task_id=desk.find(task), report=report, paths=absolute, **rest)
+    reported = cli.call("submit_report", task_id=cli.find(task), report=report, paths=absolute, **rest)
     if wait:
-        wait_and_exit(desk, reported["task_id"], None)
-    desk.tell(reported)
+        wait_and_exit(cli, reported["task_id"], None)
+    cli.tell(reported)

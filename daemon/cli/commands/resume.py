@@ -1,13 +1,13 @@
 import click
 
 from verdictd.daemon.cli.autopilot import switch
-from verdictd.daemon.cli.desk import Desk, all_option, as_person
+from verdictd.daemon.cli.session import CliSession, all_option, as_person
 
 
 @click.command("resume")
 @all_option
 @as_person
-def command(desk: Desk, everywhere: bool) -> None:
+def command(cli: CliSession, everywhere: bool) -> None:
     """Have autopilot go on after a pause.
 
     If it paused because the day's budget was spent, that budget is granted again.
@@ -15,4 +15,4 @@ def command(desk: Desk, everywhere: bool) -> None:
     \b
       verdictd resume
     """
-    switch(desk, "resume_dispatch", everywhere)
+    switch(cli, "resume_dispatch", everywhere)

@@ -1,7 +1,7 @@
 import click
 
-from verdictd.daemon.cli.desk import Desk, as_person, task_argument
 from verdictd.daemon.cli.inputs import criteria_version_option, round_option
+from verdictd.daemon.cli.session import CliSession, as_person, task_argument
 
 
 @click.command("rework")
@@ -10,7 +10,7 @@ from verdictd.daemon.cli.inputs import criteria_version_option, round_option
 @round_option
 @criteria_version_option
 @as_person
-def command(desk: Desk, task: str, **judged: object) -> None:
+def command(cli: CliSession, task: str, **judged: object) -> None:
     """Return reported work to its author.
 
     It counts toward the limit on returns, at which the task closes as failed.
@@ -18,4 +18,4 @@ def command(desk: Desk, task: str, **judged: object) -> None:
     \b
       verdictd rework fix-login "A revoked token still gets in"
     """
-    desk.tell(desk.call("request_rework", task_id=desk.find(task), **judged))
+    cli.tell(cli.call("request_rework", task_id=cli.find(task), **judged))

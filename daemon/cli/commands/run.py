@@ -4,11 +4,11 @@ from contextlib import suppress
 import click
 
 from verdictd.daemon.cli import inputs, screen
-from verdictd.daemon.cli.desk import Desk, as_person, task_names
+from verdictd.daemon.cli.connecting import connect
 from verdictd.daemon.cli.following import Log
 from verdictd.daemon.cli.naming import free_slug
 from verdictd.daemon.cli.screen import Span, say
-from verdictd.daemon.cli.session import connect
+from verdictd.daemon.cli.session import CliSession, as_person, task_names
 from verdictd.daemon.cli.waiting import exit_with_outcome
 from verdictd.daemon.cli.wording import Json
 from verdictd.protocol.refusals import Refused
@@ -23,7 +23,7 @@ _INTERRUPTED = 130
 @click.option("--executor", metavar="NAME", help="Default: the policy's, else the first agent CLI that is installed.")
 @click.option("-t", "--task", metavar="TASK", shell_complete=task_names, help="Do this task, in place of a new one.")
 @as_person
-def command(desk: Desk, text: str | None, checks: tuple[str, ...], executor: str | None, task: str | None) -> None:
+def command(cli: CliSession, text: str | None, checks: tuple[str, ...], executor: str | None, task: str | None) -> None:
     """Have an executor do one task now, and watch.
 
     TEXT says what must become true. The work is done in a folder of its own, reviewed, and if accepted put on
@@ -36,33 +36,33 @@ def command(desk: Desk, text: str | None, checks: tuple[str, ...], executor: str
     """
     if bool(text and text.strip()) == bool(task) or (task and checks):
         raise click.UsageError("Pass TEXT, with any --check, or else --task.")
-    if not desk.is_person:
+    if not cli.is_person:
         raise Refused("forbidden", "Only the person can start an executor, and VERDICTD_TOKEN is not theirs.")
-    task_id = desk.find(task) if task else _draft(desk, text or "", checks)
-    log = Log(desk, {"task_id": task_id}, back=0)
+    task_id = cli.find(task) if task else _draft(cli, text or "", checks)
+    log = Log(cli, {"task_id": task_id}, back=0)
     try:
-        desk.call("dispatch_task", task_id=task_id, executor=executor)
-        while not _is_over(state := desk.call("wait_for_task", task_id=task_id, timeout_s=0)):
+        cli.call("dispatch_task", task_id=task_id, executor=executor)
+        while not _is_over(state := cli.call("wait_for_task", task_id=task_id, timeout_s=0)):
             if state["status"] == "ACCEPTED" and state.get("successor"):
                 log.catch_up()
                 task_id = state["successor"]
-                log = Log(desk, {"task_id": task_id}, back=0)
+                log = Log(cli, {"task_id": task_id}, back=0)
             else:
                 log.wait_and_print()
     except KeyboardInterrupt:
         _give_up(task_id)
         sys.exit(_INTERRUPTED)
     log.catch_up()
-    if (landing := state.get("landing", {})).get("state") == "landed" and not desk.as_json:
+    if (landing := state.get("landing", {})).get("state") == "landed" and not cli.as_json:
         say()
         screen.prose(f"It is on {landing['branch']}: `git show {landing['commit'][:12]}`", "good", indent=0)
-    exit_with_outcome(desk, state)
+    exit_with_outcome(cli, state)
 
 
-def _draft(desk: Desk, text: str, checks: tuple[str, ...]) -> str:
+def _draft(cli: CliSession, text: str, checks: tuple[str, ...]) -> str:
     title = text.strip().splitlines()[0][:_TITLE_CHARS_MAX]
-    fields = {"title": title, "task_text": text, "slug": free_slug(desk, title), "checks": checks}
-    return str(desk.call("draft_task", project=desk.required_project(), **fields)["task_id"])
+    fields = {"title": title, "task_text": text, "slug": free_slug(cli, title), "checks": checks}
+    return str(cli.call("draft_task", project=cli.required_project(), **fields)["task_id"])
 
 
 def _is_over(task: Json) -> bool:

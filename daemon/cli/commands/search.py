@@ -3,8 +3,8 @@ from datetime import datetime
 import click
 
 from verdictd.daemon.cli import screen
-from verdictd.daemon.cli.desk import Desk, at_desk
 from verdictd.daemon.cli.screen import Span, say
+from verdictd.daemon.cli.session import CliSession, as_reader
 from verdictd.daemon.cli.wording import Json, age, short_name, state
 
 _SNIPPETS = {
@@ -24,8 +24,10 @@ _DATE = click.DateTime(["%Y-%m-%d"])
 @click.option("--since", type=_DATE, metavar="YYYY-MM-DD", help="Nothing older than this day (UTC).")
 @click.option("--until", type=_DATE, metavar="YYYY-MM-DD", help="Nothing newer than this day (UTC).")
 @click.option("-n", "--limit", type=click.IntRange(1, 50), default=8, metavar="N", help="Of each kind. Default: 8.")
-@at_desk
-def command(desk: Desk, words: tuple[str, ...], since: datetime | None, until: datetime | None, limit: int) -> None:
+@as_reader
+def command(
+    cli: CliSession, words: tuple[str, ...], since: datetime | None, until: datetime | None, limit: int
+) -> None:
     """Search tasks, reports, findings, documents and incidents.
 
     It looks in every project, this folder's first, unless --project names one.
@@ -34,12 +36,12 @@ def command(desk: Desk, words: tuple[str, ...], since: datetime | None, until: d
       verdictd search expired token
     """
     days = {name: day.date().isoformat() for name, day in (("since", since), ("until", until)) if day}
-    project = desk.project if desk.is_project_named else None
-    found = desk.call("search_precedents", query=" ".join(words), limit=limit, project=project, **days)
-    if desk.gave_json(found):
+    project = cli.project if cli.is_project_named else None
+    found = cli.call("search_precedents", query=" ".join(words), limit=limit, project=project, **days)
+    if cli.gave_json(found):
         return
     hits = [
-        *((short_name(each["task_id"], desk.project), state(each), each) for each in found["tasks"]),
+        *((short_name(each["task_id"], cli.project), state(each), each) for each in found["tasks"]),
         *((f"{each['kind']} {each['id']}", Span(each["project"], "faint"), each) for each in found["artifacts"]),
         *((f"incident {each['id']}", Span(each["project"] or "", "faint"), each) for each in found["incidents"]),
     ]

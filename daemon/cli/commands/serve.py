@@ -2,7 +2,7 @@ import gc
 
 import click
 
-from verdictd.daemon.home import Home
+from verdictd.daemon.host.home import Home
 
 _ALLOCATIONS_PER_COLLECTION = 10_000  # At the usual 700, calls that are only waiting for a commit set one off.
 
@@ -20,14 +20,14 @@ def command(check: bool) -> None:
     if check:
         import msgspec
 
-        from verdictd.daemon.config import load_config
+        from verdictd.daemon.host.config import load_config
 
         click.echo(msgspec.json.format(msgspec.json.encode(load_config(home.config))))
     else:
         # What the imports make lives as long as the daemon, so no collection need look at it, now or later.
         gc.disable()
+        from verdictd.daemon.main.serve import serve
         from verdictd.daemon.mcp.toolbox import all_tools
-        from verdictd.daemon.serve import serve
 
         all_tools()
         gc.freeze()

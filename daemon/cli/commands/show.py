@@ -3,9 +3,9 @@ from collections.abc import Iterator
 import click
 
 from verdictd.daemon.cli import screen
-from verdictd.daemon.cli.desk import Desk, at_desk, task_argument
 from verdictd.daemon.cli.history import print_criteria, print_gate, print_timeline, print_verdict
 from verdictd.daemon.cli.screen import Span, say
+from verdictd.daemon.cli.session import CliSession, as_reader, task_argument
 from verdictd.daemon.cli.wording import Json, counted, short_name, spent, state_in_full
 
 _LINES_SHOWN_MAX = 20
@@ -24,8 +24,8 @@ _DIFF_STYLES = (
 @task_argument
 @click.option("-d", "--diff", "with_diff", is_flag=True, help="Add the diff of the reported work.")
 @click.option("--full", is_flag=True, help="Whole texts, every verdict, and the output of green checks.")
-@at_desk
-def command(desk: Desk, task: str, with_diff: bool, full: bool) -> None:
+@as_reader
+def command(cli: CliSession, task: str, with_diff: bool, full: bool) -> None:
     """Show a task: criteria, report, checks, verdict and timeline.
 
     TASK is an id, or a slug that stands for only one task.
@@ -34,18 +34,18 @@ def command(desk: Desk, task: str, with_diff: bool, full: bool) -> None:
       verdictd show fix-login
       verdictd show fix-login --diff
     """
-    task_id = desk.find(task)
-    answer = desk.task_in_full(task_id)
+    task_id = cli.find(task)
+    answer = cli.task_in_full(task_id)
     answer.pop("truncated", None)
-    answer["events"] = events = [_whole(desk, event) for event in desk.items("list_events", task_id=task_id)]
+    answer["events"] = events = [_whole(cli, event) for event in cli.items("list_events", task_id=task_id)]
     if with_diff:
-        pages = list(_diff_pages(desk, task_id))
+        pages = list(_diff_pages(cli, task_id))
         answer["diff"] = {name: pages[0][name] for name in ("base", "commit", "files", "file_count", "is_cut")}
         answer["diff"]["text"] = "".join(page["diff"] for page in pages)
-    if desk.gave_json(answer):
+    if cli.gave_json(answer):
         return
     view, lines_max = answer["task"], None if full or not screen.is_terminal() else _LINES_SHOWN_MAX
-    _print_head(desk, answer)
+    _print_head(cli, answer)
     screen.heading("Criteria", f"version {view['criteria_version']}" * (view["criteria_version"] > 1))
     print_criteria(view, lines_max)
     if view["report_text"]:
@@ -59,24 +59,24 @@ def command(desk: Desk, task: str, with_diff: bool, full: bool) -> None:
     if view["needs_user"]:
         screen.heading("Needs you")
         screen.prose(view["inbox"]["detail"], lines_max=lines_max)
-    desk.advise(view)
+    cli.advise(view)
 
 
-def _whole(desk: Desk, event: Json) -> Json:
+def _whole(cli: CliSession, event: Json) -> Json:
     """An event that is asked for alone is cut far less than one in a page."""
     if event["type"] not in ("VerdictRecorded", "PersonNeeded"):
         return event
-    return next(desk.items("list_events", 1, task_id=event["task_id"], cursor=str(event["seq"] - 1)))
+    return next(cli.items("list_events", 1, task_id=event["task_id"], cursor=str(event["seq"] - 1)))
 
 
-def _diff_pages(desk: Desk, task_id: str) -> Iterator[Json]:
+def _diff_pages(cli: CliSession, task_id: str) -> Iterator[Json]:
     offset: int | None = 0
     while offset is not None:
-        yield (page := desk.call("task_diff", task_id=task_id, offset=offset))
+        yield (page := cli.call("task_diff", task_id=task_id, offset=offset))
         offset = page.get("next_offset")
 
 
-def _print_head(desk: Desk, answer: Json) -> None:
+def _print_head(cli: CliSession, answer: Json) -> None:
     task, links = answer["task"], answer["links"]
     screen.prose(screen.one_line(task["title"]), "strong", indent=0)
     offered = "offered to agents" if task["ai_eligible"] else "not offered to agents"
@@ -90,11 +90,8 @@ def _print_head(desk: Desk, answer: Json) -> None:
             ("comment", task.get("closing_comment")),
             ("spent", answer.get("usage") and spent(answer["usage"])),
             ("returns", str(task["returns"] or "")),
-            *(
-                (link["kind"].replace("_", " "), short_name(link["to_task"], desk.project))
-                for link in links["outgoing"]
-            ),
-            *((_LINKED_FROM[link["kind"]], short_name(link["from_task"], desk.project)) for link in links["incoming"]),
+            *((link["kind"].replace("_", " "), short_name(link["to_task"], cli.project)) for link in links["outgoing"]),
+            *((_LINKED_FROM[link["kind"]], short_name(link["from_task"], cli.project)) for link in links["incoming"]),
             ("more links", links.get("truncated", "").partition(" ")[0] or None),
         ]
     )

@@ -1,8 +1,8 @@
 import click
 
 from verdictd.daemon.cli import screen
-from verdictd.daemon.cli.desk import Desk, all_option, at_desk
 from verdictd.daemon.cli.screen import Cell, Span, say
+from verdictd.daemon.cli.session import CliSession, all_option, as_reader
 from verdictd.daemon.cli.wording import Json, counted, duration, spent
 
 _HEADERS = ("EXECUTOR", ">ACCEPTED", ">FIRST PASS", ">RETURNS", ">FAILED", ">UNREVIEWED", ">TO VERDICT")
@@ -13,8 +13,8 @@ _HEADERS = ("EXECUTOR", ">ACCEPTED", ">FIRST PASS", ">RETURNS", ">FAILED", ">UNR
     "--days", type=click.IntRange(1, 36_500), default=30, metavar="N", help="Look back this far. Default: 30."
 )
 @all_option
-@at_desk
-def command(desk: Desk, days: int, everywhere: bool) -> None:
+@as_reader
+def command(cli: CliSession, days: int, everywhere: bool) -> None:
     """Show how each executor's work fared, and what it cost.
 
     Only verified work counts as accepted. FIRST PASS is the share of accepted and failed tasks that were accepted
@@ -24,9 +24,9 @@ def command(desk: Desk, days: int, everywhere: bool) -> None:
       verdictd stats
       verdictd stats --all --days 365 --json
     """
-    project = None if everywhere else desk.project
-    stats = desk.call("task_stats", project=project, days=days) | desk.call("usage_stats", project=project, days=days)
-    if desk.gave_json(stats):
+    project = None if everywhere else cli.project
+    stats = cli.call("task_stats", project=project, days=days) | cli.call("usage_stats", project=project, days=days)
+    if cli.gave_json(stats):
         return
     say(Span(project or "All projects", "strong"), Span(f"  tasks closed in the last {counted(days, 'day')}", "faint"))
     if executors := stats["executors"]:

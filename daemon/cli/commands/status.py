@@ -4,8 +4,8 @@ import click
 
 from verdictd.daemon.cli import screen
 from verdictd.daemon.cli.autopilot import print_dispatch
-from verdictd.daemon.cli.desk import Desk, all_option, at_desk
 from verdictd.daemon.cli.screen import Span, say
+from verdictd.daemon.cli.session import CliSession, all_option, as_reader
 from verdictd.daemon.cli.wording import Json, age, counted, task_table
 from verdictd.protocol.refusals import Refused
 
@@ -21,8 +21,8 @@ _CHANGES = {"A": Span("added", "good"), "D": Span("deleted", "bad")}
 
 @click.command("status")
 @all_option
-@at_desk
-def command(desk: Desk, everywhere: bool) -> None:
+@as_reader
+def command(cli: CliSession, everywhere: bool) -> None:
     """Show what needs you, what is under way, and this work tree.
 
     It also says whether the work tree still equals the last accepted work, and which files have changed since.
@@ -31,46 +31,46 @@ def command(desk: Desk, everywhere: bool) -> None:
       verdictd status
       verdictd status --json | jq .work_tree.files
     """
-    project = None if everywhere else desk.project
+    project = None if everywhere else cli.project
 
     def tasks(*statuses: str | None, needs_user: bool = False) -> list[Json]:
         found = (
             task
             for status in statuses
-            for task in desk.items(
+            for task in cli.items(
                 "list_tasks", _TASKS_SHOWN_MAX + 1, project=project, status=status, needs_user=needs_user
             )
         )
         return list(islice(found, _TASKS_SHOWN_MAX + 1))
 
-    counts = desk.call("count_tasks", project=project)
+    counts = cli.call("count_tasks", project=project)
     lists = {
         "inbox": tasks(None, needs_user=True),
         "under_way": tasks("REPORTED", "REWORK", "DELEGATED"),
         "drafts": tasks("DRAFT"),
     }
-    drift = _drift(desk, project) if project else None
-    autopilot = desk.call("dispatch_status", project=project)["items"]
-    alerts = desk.call("list_alerts", project=project)["items"]
+    drift = _drift(cli, project) if project else None
+    autopilot = cli.call("dispatch_status", project=project)["items"]
+    alerts = cli.call("list_alerts", project=project)["items"]
     rest = {"alerts": alerts, "autopilot": autopilot, "work_tree": drift}
-    if desk.gave_json({"project": project, "counts": counts, **lists, **rest}):
+    if cli.gave_json({"project": project, "counts": counts, **lists, **rest}):
         return
     screen.prose(_summary(counts), indent=0, lead=Span(f"{project or 'All projects'}  ", "strong"))
     for alert in alerts:
         screen.prose(alert["detail"], lead=Span("! ", "asking"))
-    _print_tasks(desk, lists)
+    _print_tasks(cli, lists)
     if autopilot:
         screen.heading("Autopilot")
     for status in autopilot:
         print_dispatch(status, project)
     if drift:
         screen.heading("Work tree")
-        _print_drift(desk, drift)
-    if not desk.is_person and screen.is_terminal():
+        _print_drift(cli, drift)
+    if not cli.is_person and screen.is_terminal():
         say(Span("\nThis shell acts as an agent. `verdictd login` makes it yours.", "faint"))
 
 
-def _print_tasks(desk: Desk, lists: dict[str, list[Json]]) -> None:
+def _print_tasks(cli: CliSession, lists: dict[str, list[Json]]) -> None:
     shown: list[Json] = []
     headings = {}
     for name, tasks in lists.items():
@@ -80,13 +80,13 @@ def _print_tasks(desk: Desk, lists: dict[str, list[Json]]) -> None:
             headings[len(shown)] = (title, f"more in `verdictd {whole_list}`" * has_more)
             shown += tasks[:_TASKS_SHOWN_MAX]
     if shown:
-        task_table(shown, desk.project, headings)
+        task_table(shown, cli.project, headings)
 
 
-def _drift(desk: Desk, project: str) -> Json:
+def _drift(cli: CliSession, project: str) -> Json:
     """A repository that cannot be read should not hide the rest."""
     try:
-        return dict(desk.call("work_tree_drift", project=project))
+        return dict(cli.call("work_tree_drift", project=project))
     except Refused as refusal:
         return {"task_id": None, "problem": refusal.message}
 
@@ -107,11 +107,11 @@ def _summary(counts: Json) -> str:
     return ", ".join(told) or 'No tasks yet. Write one with `verdictd add "TITLE"`.'
 
 
-def _print_drift(desk: Desk, drift: Json) -> None:
+def _print_drift(cli: CliSession, drift: Json) -> None:
     if drift["task_id"] is None:
         screen.prose(drift.get("problem", "There is no accepted work to compare it with."), "faint")
         return
-    work = f"{desk.name_of(drift['task_id'])}, accepted {age(drift['accepted_at'])} ago"
+    work = f"{cli.name_of(drift['task_id'])}, accepted {age(drift['accepted_at'])} ago"
     if drift["file_count"]:
         screen.prose(f"{counted(drift['file_count'], 'file')} changed since {work}.", "warning")
         shown = drift["files"][:_FILES_SHOWN_MAX]

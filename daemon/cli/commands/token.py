@@ -1,7 +1,7 @@
 import click
 
-from verdictd.daemon.cli.desk import Desk, as_person, json_option, open_desk
 from verdictd.daemon.cli.screen import Span, is_terminal, say, table
+from verdictd.daemon.cli.session import CliSession, as_person, json_option, open_session
 from verdictd.daemon.cli.wording import clock
 
 
@@ -26,19 +26,19 @@ def create(label: str, role: str, projects: tuple[str, ...], as_json: bool) -> N
 
     Without --project, it reaches every project.
     """
-    with open_desk(None, as_json=as_json, needs_person=True) as desk:
-        created = desk.call("create_token", label=label, role=role, projects=projects)
-    if not desk.gave_json(created):
+    with open_session(None, as_json=as_json, needs_person=True) as cli:
+        created = cli.call("create_token", label=label, role=role, projects=projects)
+    if not cli.gave_json(created):
         say(created["token"])
         say(Span(f"That is {created['token_id']}. Set it as VERDICTD_TOKEN; it is not shown again.", "faint"), err=True)
 
 
 @command.command("list")
 @as_person
-def list_(desk: Desk) -> None:
+def list_(cli: CliSession) -> None:
     """List the tokens, revoked ones included."""
-    tokens = list(desk.items("list_tokens"))
-    if desk.gave_json({"items": tokens}):
+    tokens = list(cli.items("list_tokens"))
+    if cli.gave_json({"items": tokens}):
         return
     if tokens:
         rows = [
@@ -60,8 +60,8 @@ def list_(desk: Desk) -> None:
 @command.command("revoke")
 @click.argument("token_id")
 @as_person
-def revoke(desk: Desk, token_id: str) -> None:
+def revoke(cli: CliSession, token_id: str) -> None:
     """End a token for good, with its leases and connections."""
-    revoked = desk.call("revoke_token", token_id=token_id)
-    if not desk.gave_json(revoked):
+    revoked = cli.call("revoke_token", token_id=token_id)
+    if not cli.gave_json(revoked):
         say(f"Revoked {revoked['token_id']}.")

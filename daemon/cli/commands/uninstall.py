@@ -1,6 +1,6 @@
 import click
 
-from verdictd.daemon.home import Home
+from verdictd.daemon.host.home import Home
 
 
 @click.command("uninstall")
@@ -12,7 +12,7 @@ def command(dry_run: bool, manager: str | None) -> None:
     \b
       verdictd uninstall --dry-run
     """
-    from verdictd.daemon.service.managers import service_manager, uninstall  # `--help` loads every command.
+    from verdictd.daemon.install.managers import service_manager, uninstall  # `--help` loads every command.
 
     chosen = service_manager(manager)
     present = [path for path in chosen.paths if path.exists()]

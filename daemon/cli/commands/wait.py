@@ -1,15 +1,15 @@
 import click
 
-from verdictd.daemon.cli.desk import Desk, at_desk, task_argument
 from verdictd.daemon.cli.inputs import Duration
+from verdictd.daemon.cli.session import CliSession, as_reader, task_argument
 from verdictd.daemon.cli.waiting import wait_and_exit
 
 
 @click.command("wait")
 @task_argument
 @click.option("-t", "--timeout", type=Duration(), help="Give up after this long, such as 10m.")
-@at_desk
-def command(desk: Desk, task: str, timeout: int | None) -> None:
+@as_reader
+def command(cli: CliSession, task: str, timeout: int | None) -> None:
     """Wait for a task's outcome, and tell it by the exit code.
 
     \b
@@ -20,4 +20,4 @@ def command(desk: Desk, task: str, timeout: int | None) -> None:
     \b
       verdictd wait fix-login && git push
     """
-    wait_and_exit(desk, desk.find(task), timeout)
+    wait_and_exit(cli, cli.find(task), timeout)

@@ -10,13 +10,13 @@ from collections.abc import Sequence
 from functools import cache
 from types import ModuleType
 
-from verdictd.daemon.discovery import modules_in
+from verdictd.daemon.host.discovery import modules_in
 from verdictd.daemon.journal.format import transaction
 from verdictd.daemon.journal.projections.tasks import load
 from verdictd.daemon.journal.rows import select_records, to_json
-from verdictd.protocol.apply import apply
 from verdictd.protocol.events import Record, TaskEvent
-from verdictd.protocol.task import Task
+from verdictd.protocol.tasks.apply import apply
+from verdictd.protocol.tasks.task import Task
 
 _BATCH_RECORDS_MAX = 1000
 _BATCH_CHARS_MAX = 2_000_000

@@ -10,7 +10,7 @@ from verdictd.daemon.journal import adrs
 from verdictd.daemon.journal.rows import matching, to_time
 from verdictd.protocol.events import ArtifactRecorded, Record
 from verdictd.protocol.ids import GENERAL
-from verdictd.protocol.task import Task
+from verdictd.protocol.tasks.task import Task
 
 _NO_NOTE = "kind != 'note'"
 

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from verdictd.daemon.journal.rows import decode_task, to_time
-from verdictd.protocol.autopilot import Spend
+from verdictd.protocol.autopilot.mandate import awaits_executor
 from verdictd.protocol.events import ExecutorRan, Record
-from verdictd.protocol.mandate import awaits_executor
-from verdictd.protocol.task import NOT_DISPATCHED, Task
+from verdictd.protocol.runs import Spend
+from verdictd.protocol.tasks.task import NOT_DISPATCHED, Task
 
 TABLES = {
     "dispatch": [

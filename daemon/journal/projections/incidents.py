@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from verdictd.daemon.journal.rows import matching, record_at
 from verdictd.protocol.events import IncidentRecorded, Record
-from verdictd.protocol.task import Task
+from verdictd.protocol.tasks.task import Task
 
 TABLES = {
     "incidents": [

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from verdictd.daemon.journal.rows import to_time
 from verdictd.protocol.events import Record, TaskLinked, TaskUnlinked
-from verdictd.protocol.task import Task
+from verdictd.protocol.tasks.task import Task
 
 TABLES = {
     "links": [

@@ -7,8 +7,8 @@ from typing import Any, Literal
 
 from verdictd.daemon.journal.rows import Projects, matching
 from verdictd.protocol.events import Accepted, Failed, Record, ReportSubmitted, VerdictRecorded
-from verdictd.protocol.lanes import is_verified
-from verdictd.protocol.task import Status, Task
+from verdictd.protocol.tasks.lanes import is_verified
+from verdictd.protocol.tasks.task import Status, Task
 
 _SUMS = ("accepted", "first_pass", "unreviewed", "failed", "returns", "verdicts", "verdict_ms")
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from verdictd.daemon.journal.rows import decode_task
 from verdictd.protocol.events import Record, TaskDrafted
-from verdictd.protocol.task import Task
+from verdictd.protocol.tasks.task import Task
 
 TABLES = {"last_instances": ["CREATE TABLE last_instances (recurring_id TEXT PRIMARY KEY, task_id TEXT NOT NULL)"]}
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from verdictd.daemon.journal.rows import select_records
 from verdictd.protocol.events import Record, RegistryEvent
-from verdictd.protocol.task import Task
+from verdictd.protocol.tasks.task import Task
 
 TABLES = {"registry_events": ["CREATE TABLE registry_events (seq INTEGER PRIMARY KEY)"]}
 

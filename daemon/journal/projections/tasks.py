@@ -13,8 +13,8 @@ from verdictd.daemon.journal.rows import Projects, decode_task, matching, to_jso
 from verdictd.protocol.events import Record
 from verdictd.protocol.identity import ActorKind
 from verdictd.protocol.ids import slug_of
-from verdictd.protocol.lanes import Lane, lane_of
-from verdictd.protocol.task import AcceptState, Status, Task
+from verdictd.protocol.tasks.lanes import Lane, lane_of
+from verdictd.protocol.tasks.task import AcceptState, Status, Task
 
 _COUNT_NEW = "INSERT INTO task_counts VALUES (new.project, new.facets, 1) ON CONFLICT DO UPDATE SET tasks = tasks + 1;"
 _OLD_COUNT = "project = old.project AND facets = old.facets"

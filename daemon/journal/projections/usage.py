@@ -7,7 +7,7 @@ from typing import Any
 
 from verdictd.daemon.journal.rows import Projects, matching, to_time
 from verdictd.protocol.events import Record, UsageRecorded
-from verdictd.protocol.task import Task
+from verdictd.protocol.tasks.task import Task
 
 _FIGURES = ("total_tokens", "input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens", "cost_usd")
 _ROLES = ("executor", "acceptance")

@@ -4,8 +4,8 @@ from typing import Any
 
 from verdictd.daemon.mcp.replies import BODY_BYTES_MAX, leading
 from verdictd.daemon.mcp.tool import UNLISTED, Call, reads
-from verdictd.protocol.alerts import alerts
 from verdictd.protocol.commands import Request
+from verdictd.protocol.projects.alerts import alerts
 
 
 class ListAlerts(Request, frozen=True):

@@ -6,18 +6,18 @@ from typing import Any
 from anyio import to_thread
 
 from verdictd.actors.ledger import Outcome
+from verdictd.daemon.host.git.command import GitError, printable
+from verdictd.daemon.host.git.store import GitStore
 from verdictd.daemon.journal import adrs
 from verdictd.daemon.journal.projections import artifacts
 from verdictd.daemon.mcp.replies import Paged, RowId, clip, leading, page
 from verdictd.daemon.mcp.tool import PERSON_ONLY, Call, reads, writes
-from verdictd.daemon.review.repository.git import GitError, printable
-from verdictd.daemon.review.repository.store import Store
-from verdictd.protocol.adr import Adr, bearing_on
 from verdictd.protocol.commands import Request
 from verdictd.protocol.events import AdrConfirmed
 from verdictd.protocol.identity import require_person
 from verdictd.protocol.refusals import Refused
-from verdictd.protocol.task import Status, Task
+from verdictd.protocol.review.adr import Adr, bearing_on
+from verdictd.protocol.tasks.task import Status, Task
 
 _ITEM_BYTES_MAX = 8000
 _LIST_BYTES_MAX = 1000
@@ -48,7 +48,7 @@ async def _touched_files(call: Call, task: Task) -> list[str] | None:
     """None while the work can still change, or once it has been pruned."""
     if (pin := task.pin) and (task.status is Status.REPORTED or task.is_closed):
         with suppress(GitError):
-            store = Store(call.app.home, task.project)
+            store = GitStore(call.app.home, task.project)
             return list(await to_thread.run_sync(store.changed_files, pin.base, pin.commit))
     return None
 

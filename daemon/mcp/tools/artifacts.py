@@ -9,11 +9,11 @@ from verdictd.daemon.journal import adrs
 from verdictd.daemon.journal.projections import artifacts
 from verdictd.daemon.mcp.replies import BODY_BYTES_MAX, Offset, Paged, RowId, excerpts, page, wire_size
 from verdictd.daemon.mcp.tool import Call, reads, writes
-from verdictd.protocol.adr import require_form
 from verdictd.protocol.commands import Request
 from verdictd.protocol.events import ArtifactKind, ArtifactRecorded
-from verdictd.protocol.notes import is_reserved_title
 from verdictd.protocol.refusals import Refused
+from verdictd.protocol.review.adr import require_form
+from verdictd.protocol.tasks.notes import is_reserved_title
 
 
 class RecordArtifact(Request, frozen=True):

@@ -5,14 +5,14 @@ from typing import Any
 from msgspec.structs import asdict
 
 from verdictd.actors.ledger import Outcome
-from verdictd.daemon.app import App
 from verdictd.daemon.duties.autopilot import dispatcher_of
+from verdictd.daemon.main.wiring import App
 from verdictd.daemon.mcp.replies import BODY_BYTES_MAX, leading
 from verdictd.daemon.mcp.tool import PERSON_ONLY, UNLISTED, Call, reads, writes
-from verdictd.protocol.autopilot import Pause
 from verdictd.protocol.commands import DispatchTask, Request
 from verdictd.protocol.events import DispatchPaused, DispatchResumed, Event
 from verdictd.protocol.identity import require_person
+from verdictd.protocol.runs import Pause
 
 
 class OfProject(Request, frozen=True):

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from verdictd.daemon.board.ports import ports_of
+from verdictd.daemon.board.listeners import ports_of
 from verdictd.daemon.board.sessions import CODE_LIFE_S
 from verdictd.daemon.mcp.tool import UNLISTED, Call, reads
 from verdictd.protocol.commands import Request

@@ -6,7 +6,7 @@ from verdictd.actors.ledger import Outcome
 from verdictd.daemon.journal.projections import artifacts, links, tasks
 from verdictd.daemon.mcp.replies import BODY_BYTES_MAX, leading
 from verdictd.daemon.mcp.tool import PERSON_ONLY, Call, writes
-from verdictd.daemon.review.repository.pinning import repin_on, resolve_revision
+from verdictd.daemon.services.pinning import repin_on, resolve_revision
 from verdictd.protocol import commands as cmd
 from verdictd.protocol.identity import require_person
 from verdictd.protocol.ids import new_task_id, slug_of

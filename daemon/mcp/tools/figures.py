@@ -11,7 +11,7 @@ from verdictd.daemon.journal.rows import Projects
 from verdictd.daemon.mcp.replies import leading
 from verdictd.daemon.mcp.tool import UNLISTED, Call, reads
 from verdictd.protocol.commands import Request
-from verdictd.protocol.task import Status
+from verdictd.protocol.tasks.task import Status
 
 _EXECUTORS_BYTES_MAX = 10_000
 _DAYS_CHARTED_MAX = 90

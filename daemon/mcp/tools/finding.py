@@ -4,13 +4,13 @@ from typing import Annotated, Any
 
 from msgspec import Meta
 
-from verdictd.daemon.callers import own_project
 from verdictd.daemon.journal.projections import tasks
 from verdictd.daemon.mcp.tool import UNLISTED, Call, reads
 from verdictd.daemon.mcp.tools.reading import events_of
+from verdictd.daemon.services.callers import own_project
 from verdictd.protocol.commands import Request
 from verdictd.protocol.refusals import Refused, no_such_task
-from verdictd.protocol.task import Task
+from verdictd.protocol.tasks.task import Task
 
 _NAMESAKES_READ_MAX = 200
 _NAMESAKES_SHOWN_MAX = 8

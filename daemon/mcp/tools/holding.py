@@ -3,17 +3,17 @@
 from typing import Any
 
 from verdictd.actors.ledger import Outcome
-from verdictd.daemon.callers import own_project
 from verdictd.daemon.duties.revocations import end_leases
 from verdictd.daemon.journal.projections import tasks
 from verdictd.daemon.mcp.tool import Call, answer_with_task, writes
-from verdictd.daemon.review.repository.pinning import starting_point
+from verdictd.daemon.services.callers import own_project
+from verdictd.daemon.services.pinning import starting_point
 from verdictd.protocol import commands as cmd
 from verdictd.protocol.events import Grant
 from verdictd.protocol.identity import digest
 from verdictd.protocol.refusals import Refused
-from verdictd.protocol.rules.leases import has_held
-from verdictd.protocol.task import Task
+from verdictd.protocol.tasks.leases import has_held
+from verdictd.protocol.tasks.task import Task
 
 _LOST_THE_RACE = ("lease_held", "bad_transition", "blocked", "not_eligible")
 
@@ -54,7 +54,7 @@ async def _take(call: Call, task: Task, options: cmd.LeaseOptions, executor: str
     outcome = await call.ask(task.id, take)
     if call.app.registry.is_revoked(call.caller.actor.id):
         await end_leases(call.app, call.caller.actor.id)  # It was revoked while this lease was on its way to the disk.
-        call.app.doorkeeper.require_unrevoked(call.caller)
+        call.app.authenticator.require_unrevoked(call.caller)
     return outcome
 
 

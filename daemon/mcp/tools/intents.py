@@ -5,8 +5,8 @@ from typing import Any
 from verdictd.daemon.mcp.replies import BODY_BYTES_MAX, Offset, clip, excerpts, wire_size
 from verdictd.daemon.mcp.tool import Call, reads
 from verdictd.protocol.commands import AboutTask
-from verdictd.protocol.lanes import is_verified
-from verdictd.protocol.task import Status, Task
+from verdictd.protocol.tasks.lanes import is_verified
+from verdictd.protocol.tasks.task import Status, Task
 
 
 class IntentStatus(AboutTask, frozen=True):

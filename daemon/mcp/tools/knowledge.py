@@ -6,16 +6,16 @@ from msgspec import Meta
 from msgspec.structs import asdict
 
 from verdictd.actors.ledger import Outcome
-from verdictd.daemon.callers import own_project
 from verdictd.daemon.journal.projections import incidents, releases
 from verdictd.daemon.mcp.replies import BODY_BYTES_MAX, Paged, page, wire_size
 from verdictd.daemon.mcp.tool import Call, reads, writes
 from verdictd.daemon.mcp.views import clipped_payload
+from verdictd.daemon.services.callers import own_project
 from verdictd.protocol.commands import Request
 from verdictd.protocol.events import IncidentRecorded, Record, Released, ReleaseNote
 from verdictd.protocol.refusals import Refused
-from verdictd.protocol.releases import decide_release
-from verdictd.protocol.rules.decision import require_text
+from verdictd.protocol.tasks.decision import require_text
+from verdictd.protocol.tasks.releases import decide_release
 
 
 class RecordIncident(Request, frozen=True):

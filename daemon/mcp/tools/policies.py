@@ -9,7 +9,7 @@ from verdictd.protocol.commands import Request
 from verdictd.protocol.events import PolicySet
 from verdictd.protocol.identity import require_person
 from verdictd.protocol.policy import parse_policy
-from verdictd.protocol.presets import PresetName, from_preset
+from verdictd.protocol.projects.presets import PresetName, from_preset
 from verdictd.protocol.refusals import Refused
 
 _POLICY_BYTES_MAX = BODY_BYTES_MAX - 1000

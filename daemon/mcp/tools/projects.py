@@ -7,14 +7,14 @@ from typing import Annotated, Any
 from msgspec import Meta
 
 from verdictd.actors.ledger import Outcome
-from verdictd.daemon.callers import in_main_work_tree
 from verdictd.daemon.mcp.replies import BODY_BYTES_MAX, Paged, leading, page
 from verdictd.daemon.mcp.tool import Call, reads, writes
-from verdictd.protocol.alerts import unconfirmed
+from verdictd.daemon.services.callers import in_main_work_tree
 from verdictd.protocol.commands import Request
 from verdictd.protocol.events import ProjectRegistered
+from verdictd.protocol.projects.alerts import unconfirmed
+from verdictd.protocol.projects.registry import Project, Registry, overlap
 from verdictd.protocol.refusals import Refused
-from verdictd.protocol.registry import Project, Registry, overlap
 
 
 class RegisterProject(Request, frozen=True):

@@ -15,7 +15,7 @@ from verdictd.protocol.events import Accepted, Dropped, Failed, Record, ReportSu
 from verdictd.protocol.identity import ActorKind
 from verdictd.protocol.limits import PAGE_ITEMS_MAX, WAIT_S_MAX
 from verdictd.protocol.refusals import Refused
-from verdictd.protocol.task import AcceptState, Status, Task
+from verdictd.protocol.tasks.task import AcceptState, Status, Task
 
 _SIDE_LIST_BYTES_MAX = 2000
 _TEXTS_SHARE = 0.6

@@ -14,9 +14,9 @@ from verdictd.protocol.commands import Checks, Priority, Request
 from verdictd.protocol.events import RecurringTaskSet, RecurringTaskStopped
 from verdictd.protocol.identity import require_person
 from verdictd.protocol.ids import check_name
-from verdictd.protocol.recurring import Recurring, check_schedule, due_at, instance
 from verdictd.protocol.refusals import Refused
-from verdictd.protocol.rules.drafting import check_criteria
+from verdictd.protocol.tasks.drafting import check_criteria
+from verdictd.protocol.tasks.recurring import Recurring, check_schedule, due_at, instance
 
 _RULE_BYTES_MAX = 20_000
 

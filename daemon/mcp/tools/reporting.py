@@ -10,15 +10,15 @@ from verdictd.daemon.journal.projections import tasks
 from verdictd.daemon.mcp.replies import BODY_BYTES_MAX, clip, wire_size
 from verdictd.daemon.mcp.tool import Call, answer_with_task, reads, writes
 from verdictd.daemon.mcp.views import compact_task
-from verdictd.daemon.review.repository.pinning import find_work, pin_work
+from verdictd.daemon.services.pinning import find_work, pin_work
 from verdictd.protocol import commands as cmd
 from verdictd.protocol.events import LateReportRefused, VerdictRecorded
 from verdictd.protocol.limits import WAIT_S_MAX
 from verdictd.protocol.refusals import Refused
-from verdictd.protocol.review import Pin
-from verdictd.protocol.rules.leases import standing
-from verdictd.protocol.rules.reports import may_report
-from verdictd.protocol.task import Status, Task
+from verdictd.protocol.review.results import Pin
+from verdictd.protocol.tasks.leases import standing
+from verdictd.protocol.tasks.reports import may_report
+from verdictd.protocol.tasks.task import Status, Task
 
 _VERDICT_FIELDS = ("verdict", "evidence", "architecture", "findings", "reviewer", "round", "held_for", "commit", "base")
 _ADVICE = {

@@ -5,14 +5,14 @@ from typing import Annotated, Any
 
 from msgspec import Meta
 
-from verdictd.daemon.callers import own_project
 from verdictd.daemon.mcp.replies import BODY_BYTES_MAX, clip, leading, wire_size
 from verdictd.daemon.mcp.tool import Call, reads
 from verdictd.daemon.search.hits import Hit, find
 from verdictd.daemon.search.ranking import Scope
 from verdictd.daemon.search.words import terms
+from verdictd.daemon.services.callers import own_project
 from verdictd.protocol.commands import Request
-from verdictd.protocol.task import Status
+from verdictd.protocol.tasks.task import Status
 
 _HITS_MAX = 50
 _QUERY_CHARS_MAX = 10_000

@@ -8,7 +8,7 @@ from msgspec import Meta
 from verdictd.daemon.doctor.probes import probe_all
 from verdictd.daemon.doctor.reviewer_probes import probe_reviewer
 from verdictd.daemon.mcp.tool import UNLISTED, Call, reads
-from verdictd.daemon.onboarding.trial import try_on_head
+from verdictd.daemon.services.trial import try_on_head
 from verdictd.protocol.commands import Request
 from verdictd.protocol.identity import require_person
 from verdictd.protocol.policy import parse_policy

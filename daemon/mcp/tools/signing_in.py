@@ -5,9 +5,9 @@ from typing import Annotated, Any
 from anyio import to_thread
 from msgspec import Meta
 
-from verdictd.daemon import peers
+from verdictd.daemon.host import peers
 from verdictd.daemon.mcp.tool import UNLISTED, Call, reads
-from verdictd.daemon.passphrase import save_passphrase
+from verdictd.daemon.services.passphrase import save_passphrase
 from verdictd.protocol.commands import Request
 from verdictd.protocol.events import SignedIn, SignedOut
 from verdictd.protocol.identity import PERSON, Origin, require_person
@@ -36,7 +36,7 @@ async def choose_passphrase(call: Call, request: WithPassphrase) -> dict[str, An
         chosen = await to_thread.run_sync(save_passphrase, app.home.passphrase_hash, request.passphrase)
         await app.ledger.record(chosen, Origin(call.caller.actor, call.caller.via), project=None)
     call.caller.has_user_token = False  # This connection has just shown the passphrase.
-    app.doorkeeper.remove_user_token()
+    app.authenticator.remove_user_token()
     return {"is_set": True}
 
 
@@ -49,7 +49,7 @@ async def sign_in(call: Call, request: WithPassphrase) -> dict[str, Any]:
             "forbidden", "A terminal signs in over the socket, on the daemon's machine. Elsewhere, use a token."
         )
     shell = peers.shell_of(caller.pid)
-    await app.doorkeeper.require_passphrase(request.passphrase, caller.pid)
+    await app.authenticator.require_passphrase(request.passphrase, caller.pid)
     if shell:
         async with app.ledger.registry_turn():
             await app.ledger.record(SignedIn(shell), Origin(PERSON, caller.via), project=None)

@@ -6,16 +6,16 @@ import anyio
 from msgspec import Meta
 
 from verdictd.actors.ledger import Outcome
-from verdictd.daemon.callers import TOKEN_PREFIX
 from verdictd.daemon.duties.revocations import end_leases
 from verdictd.daemon.mcp.replies import Paged, page
 from verdictd.daemon.mcp.tool import PERSON_ONLY, Call, reads, writes
+from verdictd.daemon.services.callers import TOKEN_PREFIX
 from verdictd.protocol.commands import Request
 from verdictd.protocol.events import TokenCreated, TokenRevoked
 from verdictd.protocol.identity import Origin, digest, require_person
+from verdictd.protocol.projects.registry import Token
 from verdictd.protocol.refusals import Refused
-from verdictd.protocol.registry import Token
-from verdictd.protocol.rules.decision import require_text
+from verdictd.protocol.tasks.decision import require_text
 
 
 class CreateToken(Request, frozen=True):

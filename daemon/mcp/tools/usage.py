@@ -8,14 +8,14 @@ from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from verdictd.actors.ledger import Outcome
+from verdictd.daemon.host.usage.sources import Client, read_file, read_session
 from verdictd.daemon.journal.projections import usage as usage_table
 from verdictd.daemon.mcp.tool import Call, writes
-from verdictd.daemon.usage.sources import Client, read_file, read_session
 from verdictd.protocol.commands import AboutTask
 from verdictd.protocol.events import UsageRecorded
 from verdictd.protocol.limits import NAME_CHARS_MAX
 from verdictd.protocol.refusals import Refused
-from verdictd.protocol.task import Status
+from verdictd.protocol.tasks.task import Status
 from verdictd.protocol.usage import COST_USD_MAX, TOKENS_MAX, Usage
 
 _Tokens = Annotated[int, Meta(ge=0, le=TOKENS_MAX)]

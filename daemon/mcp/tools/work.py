@@ -6,14 +6,14 @@ from typing import Any
 from anyio import to_thread
 from msgspec.structs import replace
 
-from verdictd.daemon.home import Home
+from verdictd.daemon.host.git.command import GitError, printable
+from verdictd.daemon.host.git.store import GitStore
+from verdictd.daemon.host.home import Home
+from verdictd.daemon.host.secrets.hiding import Secret, Secrets
 from verdictd.daemon.journal.projections import tasks
 from verdictd.daemon.mcp.replies import BODY_BYTES_MAX, Offset, excerpts, leading, wire_size
 from verdictd.daemon.mcp.tool import UNLISTED, Call, reads
-from verdictd.daemon.review.repository.git import GitError, printable
-from verdictd.daemon.review.repository.pinning import find_work
-from verdictd.daemon.review.repository.store import Store
-from verdictd.daemon.secrets.hiding import Secret, Secrets
+from verdictd.daemon.services.pinning import find_work
 from verdictd.protocol.commands import AboutTask, Request
 from verdictd.protocol.refusals import Refused
 
@@ -47,7 +47,7 @@ async def task_diff(call: Call, request: TaskDiff) -> dict[str, Any]:
 
 @lru_cache(maxsize=2)  # A long diff is read page by page.
 def _diff(home: Home, project: str, base: str, commit: str, keys: tuple[Secret, ...]) -> tuple[str, dict[str, Any]]:
-    store = Store(home, project)
+    store = GitStore(home, project)
     diff, files = store.diff(base, commit, _DIFF_CHARS_MAX + 1), _files(store.changed_files(base, commit))
     return Secrets(keys).hide_text(diff), files | {"is_cut": len(diff) > _DIFF_CHARS_MAX}
 
@@ -72,7 +72,7 @@ async def work_tree_drift(call: Call, request: WorkTreeDrift) -> dict[str, Any]:
         return {"task_id": None}
 
     def compare() -> dict[str, Any]:
-        with Store(app.home, project.name).taking_from(work) as intake:
+        with GitStore(app.home, project.name).taking_from(work) as intake:
             tree, withheld = intake.snapshot()
             task, pin = next((each for each in pinned if each[1].tree == tree), pinned[0])
             if task.dispatch.branch and pin.tree != tree:

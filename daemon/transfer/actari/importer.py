@@ -9,20 +9,20 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from verdictd.daemon.home import Home, SetupError
+from verdictd.daemon.host.home import Home, SetupError
 from verdictd.daemon.journal.projections import links
 from verdictd.daemon.journal.projections.registry import records as registry_records
 from verdictd.daemon.transfer.actari.policies import policies_in
 from verdictd.daemon.transfer.actari.source import Row
 from verdictd.daemon.transfer.checked import BAD_EVENT, Appender, appending
 from verdictd.protocol import events as ev
-from verdictd.protocol.history import ImpossibleHistory, check_next
 from verdictd.protocol.identity import Actor, Origin, digest
 from verdictd.protocol.ids import GENERAL
-from verdictd.protocol.notes import is_reserved_title
-from verdictd.protocol.rules.decision import Decision, NeedsOthers
-from verdictd.protocol.rules.links import add_link, tell_dependents
-from verdictd.protocol.transitions import STATUS_EVENTS
+from verdictd.protocol.tasks.decision import Decision, NeedsOthers
+from verdictd.protocol.tasks.history import ImpossibleHistory, check_next
+from verdictd.protocol.tasks.links import add_link, tell_dependents
+from verdictd.protocol.tasks.notes import is_reserved_title
+from verdictd.protocol.tasks.transitions import STATUS_EVENTS
 
 # Actari records no authors, and only agents write to it.
 ACTARI = Actor("actari", "agent", "Actari")

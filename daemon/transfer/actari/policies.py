@@ -7,10 +7,10 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from verdictd.daemon.home import SetupError
-from verdictd.daemon.textfiles import read_document
+from verdictd.daemon.host.home import SetupError
+from verdictd.daemon.host.textfiles import read_document
 from verdictd.protocol.policy import LENIENT, Enforce, Guidance, Policy
-from verdictd.protocol.registry import Project
+from verdictd.protocol.projects.registry import Project
 
 _Document = dict[str, Any]
 _KEYS = {"name": (), "description": (), "enforce": Enforce.__struct_fields__, "guidance": Guidance.__struct_fields__}

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from verdictd.daemon.home import SetupError
+from verdictd.daemon.host.home import SetupError
 from verdictd.protocol import events as ev
 
 _EVENTS: dict[str, tuple[type[ev.Event], str, str]] = {

@@ -1,0 +1,1 @@
+"""Calling the daemon from another process."""

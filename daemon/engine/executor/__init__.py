@@ -1,0 +1,1 @@
+"""Running an executor in a workspace of its own."""

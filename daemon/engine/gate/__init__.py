@@ -1,0 +1,1 @@
+"""The gate: setup, checks and probes, with no model and no tokens."""

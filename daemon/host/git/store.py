@@ -1,0 +1,134 @@
+"""The daemon's own git store for a project. Pinned work lives here, out of reach of later edits and `git gc`."""
+
+import os
+import shutil
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from verdictd.daemon.host.disk import room_in
+from verdictd.daemon.host.files import is_direct
+from verdictd.daemon.host.git import lfs, submodules
+from verdictd.daemon.host.git.command import DURABLE, NO_USER_CONFIG, Git, GitError
+from verdictd.daemon.host.git.intake import Intake
+from verdictd.daemon.host.git.worktree import WorkTree
+from verdictd.daemon.host.home import Home
+
+# Nothing of the author goes into our commit, and the same work always gives the same one.
+_COMMITTER = {
+    f"GIT_{role}_{field}": value
+    for role in ("AUTHOR", "COMMITTER")
+    for field, value in (("NAME", "verdictd"), ("EMAIL", "verdictd@localhost"), ("DATE", "2000-01-01T00:00:00Z"))
+}
+_SOURCE_SUFFIXES = (
+    "py js mjs cjs jsx ts mts cts tsx vue svelte rb php pl lua sh bash zsh go rs c h cc cpp hpp java kt scala swift cs "
+    "ex exs sql html css json toml yaml yml ini cfg mk md"
+)
+# These outrank the author's .gitattributes, so neither `-diff` nor a NUL in a comment makes code look binary.
+_ATTRIBUTES = "* !diff\nMakefile diff\n" + "".join(f"*.{suffix} diff\n" for suffix in _SOURCE_SUFFIXES.split())
+_ORDER = Path(__file__).with_name("diff-order")
+_turns: dict[Path, threading.Lock] = {}
+
+
+class GitStore:
+    def __init__(self, home: Home, project: str) -> None:
+        self.home = home
+        self.path = home.stores / f"{project}.git"
+        self.git = Git(self.path, NO_USER_CONFIG | _COMMITTER | {"GIT_DIR": str(self.path)}, DURABLE)
+        self.turn = _turns.setdefault(self.path, threading.Lock())
+        """Held by whoever adds to it or removes from it."""
+        self.lfs_source = self.path / "lfs-source"
+        """Says where the repository keeps its LFS objects, if it has any."""
+
+    @contextmanager
+    def taking_from(self, work: WorkTree) -> Iterator[Intake]:
+        self.path.mkdir(parents=True, exist_ok=True)
+        with self.turn, tempfile.TemporaryDirectory(dir=self.path, prefix="intake-") as scratch, room_in(self.path):
+            if not (self.path / "info").exists():
+                self._create(work, Path(scratch, "new"))
+            yield Intake(self, work, Path(scratch))
+
+    def _create(self, work: WorkTree, new: Path) -> None:
+        """Aside, with `info` moved in last, since a `git init` that was cut off can block the next."""
+        _set_attributes(new)
+        Git(new, NO_USER_CONFIG).text("init", "-q", "--bare", "--template=", f"--object-format={work.object_format}")
+        for part in sorted(new.iterdir(), key=lambda part: part.name == "info"):
+            if not (self.path / part.name).exists():
+                part.rename(self.path / part.name)
+
+    def diff(self, base: str, commit: str, chars_max: int) -> str:
+        text = ""
+        for command in self._diffs(base, commit):
+            if (left := chars_max - len(text)) > 0:
+                # A character is at most four bytes.
+                text += self.git.beginning(*command, size=4 * left).decode(errors="replace")
+        return text[:chars_max]
+
+    def write_diff(self, base: str, commit: str, target: Path) -> None:
+        """With a summary, and to a file, since it can be larger than memory."""
+        with target.open("wb") as file:
+            for command in self._diffs(base, commit):
+                self.git.bytes(*command, "--stat=200", into=file)
+
+    def changed_files(self, base: str, commit: str) -> dict[str, str]:
+        return self.git.changed_files(base, commit)
+
+    def write_changed_files(self, base: str, commit: str, target: Path) -> None:
+        """The names and the contents of all that the change adds or edits, binary files too, one after another."""
+        changes = [(raw.split(), path) for raw, path in self.git.pairs("diff-tree", "-r", "-z", base, commit)]
+        blobs = "".join(f"{raw[3]}\n" for raw, _ in changes if raw[4] != "D")
+        with target.open("wb", buffering=0) as file:
+            file.write(os.fsencode("".join(f"{path}\n" for _, path in changes) + "\n"))
+            self.git.bytes("cat-file", "--batch", stdin=blobs.encode(), into=file)
+
+    def holds(self, commit: str, line: bytes) -> bool:
+        """Whether some file of the commit has this text in it. It goes on standard input, since it may be a secret."""
+        try:
+            self.git.bytes("grep", "--quiet", "--fixed-strings", "-f", "-", commit, "--", stdin=line + b"\n")
+        except GitError:
+            return False
+        return True
+
+    def check_out(self, commit: str, base: str, folder: Path) -> None:
+        """Make a real repository at `commit`, with the base's history and tags, that borrows this store's objects."""
+        dot_git = folder / ".git"
+        _set_attributes(dot_git)
+        git = Git(folder, NO_USER_CONFIG, ("-c", "checkout.workers=0"))
+        git.text("init", "--quiet", "--template=", f"--object-format={'sha1' if len(commit) == 40 else 'sha256'}")
+        (dot_git / "objects/info/alternates").write_bytes(os.fsencode(self.path / "objects") + b"\n")
+        if (self.path / "shallow").exists():
+            shutil.copyfile(self.path / "shallow", dot_git / "shallow")
+        tags = self.git.bytes("for-each-ref", f"--merged={base}", "--format=%(objectname) %(refname)", "refs/tags")
+        (dot_git / "packed-refs").write_bytes(tags)
+        (dot_git / "HEAD").write_text("ref: refs/heads/review\n")
+        # Unlike `checkout`, this fails if a file cannot be written.
+        git.text("reset", "--quiet", "--hard", commit)
+        if self.lfs_source.exists():
+            lfs.fill_in(git, Path(os.fsdecode(self.lfs_source.read_bytes())))
+        for path, _, tree in submodules.trees(self.git, commit):
+            if tree and is_direct(folder / path):
+                index = dot_git / "submodule-index"
+                env = {"GIT_DIR": str(dot_git), "GIT_WORK_TREE": str(folder / path), "GIT_INDEX_FILE": str(index)}
+                Git(folder / path, NO_USER_CONFIG | env).text("read-tree", "--reset", "-u", tree)
+                index.unlink()
+                # So that a `git submodule update --init` in the setup leaves it alone.
+                for pathspec in (".", f":(exclude,literal){path}"):
+                    Git(folder, NO_USER_CONFIG).text("config", "--add", "submodule.active", pathspec)
+
+    def _diffs(self, base: str, commit: str) -> Iterator[tuple[str, ...]]:
+        """The commands that print the change. What changed inside a submodule follows the rest."""
+        compared = [(base, commit, "")]
+        if now := {path: tree for path, _, tree in submodules.trees(self.git, commit) if tree}:
+            before = {path: tree for path, _, tree in submodules.trees(self.git, base)}
+            compared += [(before.get(path) or self.git.text("mktree"), tree, f"{path}/") for path, tree in now.items()]
+        options = ("--no-ext-diff", "--no-textconv", "--find-renames", "--patch", f"-O{_ORDER}")
+        for old, new, folder in compared:
+            prefixes = (f"--src-prefix=a/{folder}", f"--dst-prefix=b/{folder}")
+            yield "-c", "core.quotePath=false", "diff-tree", *options, *prefixes, old, new
+
+
+def _set_attributes(git_dir: Path) -> None:
+    (git_dir / "info").mkdir(parents=True, exist_ok=True)
+    (git_dir / "info/attributes").write_text(_ATTRIBUTES)

@@ -1,0 +1,1 @@
+"""Installing the daemon under the system's service manager."""

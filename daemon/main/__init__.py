@@ -1,0 +1,1 @@
+"""Starting the daemon and wiring its parts. Only this package knows them all."""

@@ -1,0 +1,105 @@
+"""Follows the journal for one channel, and delivers each notice in order, at least once. No write waits for it."""
+
+from pathlib import Path
+
+import anyio
+import anyio.lowlevel
+import msgspec
+import structlog
+from anyio import to_thread
+
+from verdictd.daemon.host.home import Home
+from verdictd.daemon.host.sandbox.process import Child, Tail, clean_environment, run_child
+from verdictd.daemon.host.textfiles import replace_text
+from verdictd.daemon.journal.rows import last_seq, select_records
+from verdictd.daemon.main.wiring import App
+from verdictd.daemon.notices.channels import Channel
+from verdictd.daemon.notices.notice import EVENTS_OF_KIND, Notice, notice_of
+
+_EVENTS_PER_READ = 200
+_UNSAVED_EVENTS_MAX = 10_000
+_DELIVERY_S_MAX = 30
+_RETRY_S_MIN, _RETRY_S_MAX = 0.5, 300
+_DESKTOP_VARIABLES = ("DBUS_SESSION_BUS_ADDRESS", "DISPLAY", "WAYLAND_DISPLAY", "XDG_RUNTIME_DIR")
+log = structlog.get_logger()
+
+
+class Delivered(msgspec.Struct, frozen=True):
+    seq: int
+    """Every notice up to this event has been delivered."""
+    problem: str | None = None
+    """Why the next one has not."""
+
+
+def progress_path(home: Home, channel: str) -> Path:
+    return home.root / f"notify-{channel}.json"
+
+
+def saved_progress(home: Home, channel: str) -> Delivered | None:
+    try:
+        return msgspec.json.decode(progress_path(home, channel).read_bytes(), type=Delivered)
+    except (OSError, msgspec.DecodeError):
+        return None
+
+
+class NoticeSender:
+    def __init__(self, app: App, name: str, channel: Channel) -> None:
+        self._app, self._name, self._channel = app, name, channel
+        self._config = app.config.notify
+        saved = saved_progress(app.home, name)
+        # A restored backup can be shorter than the journal that it replaced.
+        head = last_seq(app.journal.db)
+        self._seq = self._saved_seq = min(saved.seq, head) if saved else head
+
+    async def run(self) -> None:
+        self._save()
+        try:
+            while True:
+                while self._seq < (head := last_seq(self._app.journal.db)):
+                    await self._advance_to(min(head, self._seq + _EVENTS_PER_READ))
+                await self._app.feed.wait_for_change()
+        finally:
+            self._save()
+
+    async def _advance_to(self, end: int) -> None:
+        types = [event.__name__ for kind in self._config.kinds for event in EVENTS_OF_KIND[kind]]
+        clauses = f"NOT INDEXED WHERE seq > ? AND seq <= ? AND type IN ({', '.join('?' for _ in types)}) ORDER BY seq"
+        records = select_records(self._app.journal.db, clauses, [self._seq, end, *types])
+        for notice in [notice for record in records if (notice := notice_of(record))]:
+            await self._deliver(notice)
+            self._seq = notice.seq
+            await to_thread.run_sync(self._save)
+        self._seq = end
+        if end - self._saved_seq > _UNSAVED_EVENTS_MAX:
+            await to_thread.run_sync(self._save)
+        await anyio.lowlevel.checkpoint()
+
+    async def _deliver(self, notice: Notice) -> None:
+        facts, delay_s = {"task_id": notice.task_id, "channel": self._name, "seq": notice.seq}, _RETRY_S_MIN
+        while problem := await self._attempt(notice):
+            # The program's own words stay out of the log, since they can quote a webhook's secret address.
+            log.warning("notice_failed", **facts, retry_in_s=delay_s)
+            await to_thread.run_sync(self._save, problem)
+            await anyio.sleep(delay_s)
+            delay_s = min(2 * delay_s, _RETRY_S_MAX)
+        log.info("notice_sent", **facts, kind=notice.kind)
+
+    async def _attempt(self, notice: Notice) -> str | None:
+        (argv, stdin), home, output = self._channel(notice), self._app.home, Tail(300)
+        env = clean_environment((*_DESKTOP_VARIABLES, *self._config.env))
+        try:
+            child = Child(argv, home.root, env, _DELIVERY_S_MAX, stdin)
+            exit_code = await run_child(child, output.write)
+        except OSError as error:
+            return f"{argv[0]} cannot start: {error.strerror}."
+        ending = f"ran for over {_DELIVERY_S_MAX} s" if exit_code is None else f"exited with {exit_code}"
+        return None if exit_code == 0 else f"{argv[0]} {ending}. {output.text.strip()}".strip()
+
+    def _save(self, problem: str | None = None) -> None:
+        self._saved_seq = self._seq
+        text = msgspec.json.encode(Delivered(self._seq, problem)).decode()
+        try:
+            replace_text(progress_path(self._app.home, self._name), text)
+        except OSError as error:
+            # That costs a repeated notice after a restart, which is no reason to stop.
+            log.warning("notice_progress_not_saved", channel=self._name, error=error.strerror)

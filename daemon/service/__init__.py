@@ -1,1 +1,0 @@
-"""Running under the system's service manager."""

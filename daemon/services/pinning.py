@@ -1,0 +1,173 @@
+"""Which work a report is about: its tree, its base, and a copy that nothing can change afterwards."""
+
+import os
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+from anyio import to_thread
+
+from verdictd.daemon.host.git.command import GitError, printable
+from verdictd.daemon.host.git.intake import Intake
+from verdictd.daemon.host.git.store import GitStore
+from verdictd.daemon.host.git.worktree import WorkTree, might_be_in_repository
+from verdictd.daemon.host.home import Home
+from verdictd.protocol.commands import SubmitReport
+from verdictd.protocol.projects.registry import Project
+from verdictd.protocol.refusals import Refused
+from verdictd.protocol.review.results import Pin
+from verdictd.protocol.tasks.task import Task
+
+T = TypeVar("T")
+
+
+async def resolve_revision(project: Project, cwd: str | None, revision: str) -> str:
+    def resolve() -> str:
+        if work := _work_tree(project, None, [cwd]):
+            return work.commit(revision)
+        raise Refused("invalid_argument", f"{project.root_path} is not a git repository. Leave `base` out.")
+
+    return await _on_thread(resolve)
+
+
+async def starting_point(
+    project: Project, task: Task, workdir: str | None, cwd: str | None, *, is_retake: bool
+) -> tuple[str | None, str | None]:
+    """The work tree in which a task is being taken, and its base commit if it has none yet."""
+
+    def find() -> tuple[str | None, str | None]:
+        work = _work_tree(project, _named(workdir, cwd), _likely_trees(task, cwd) if is_retake else [cwd])
+        if work is None:
+            return None, None
+        if task.base_commit is not None and task.dispatch.branch is None:
+            return str(work.top), None
+        return str(work.top), work.commit(task.base) if task.base else work.head()
+
+    return await _on_thread(find) if might_be_in_repository(project.root_path) else (None, None)
+
+
+async def find_work(project: Project, task: Task, workdir: str | None, cwd: str | None) -> WorkTree | None:
+    """The tree that a report is about: the one named now or when it was taken, else the caller's, else the root."""
+    if not might_be_in_repository(project.root_path):
+        return None
+    return await _on_thread(lambda: _work_tree(project, _named(workdir, cwd), _likely_trees(task, cwd)))
+
+
+async def pin_work(home: Home, task: Task, work: WorkTree, request: SubmitReport) -> Pin:
+    def pin() -> Pin:
+        if work.is_rebasing and not request.commit:
+            raise Refused(
+                "invalid_argument",
+                f"A rebase is in progress in {work.top}, so part of the work may be missing. "
+                "Finish or abort it, or pass `commit`.",
+            )
+        with GitStore(home, task.project).taking_from(work) as intake:
+            head = work.commit(request.commit) if request.commit else work.head()
+            tree = intake.tree_of(head) if request.commit else intake.snapshot()[0]
+            started_at = _base(task, work, request.base)
+            base = started_at or intake.empty_commit()
+            if started_at and head and not (task.base or request.base):
+                base = work.newest_upstream_commit(base, head)
+                # Upstream that holds all of the work got it from the author.
+                base = started_at if intake.tree_of(base) == tree else base
+            paths = [_tree_path(intake, work, path, base, tree) for path in request.paths]
+            _require_clear(intake.obstacles, paths or ["."])
+            tree = intake.with_lfs_content(base, intake.only_under(paths, base, tree) if paths else tree)
+            moved_from = started_at if started_at and base != started_at else None
+            return msgspec.structs.replace(intake.pin(tree, base, task.id), moved_from=moved_from)
+
+    return await _on_thread(pin)
+
+
+async def repin_on(home: Home, project: Project, task: Task, pin: Pin, base: str) -> Pin:
+    """The same reported work, compared with another base."""
+
+    def repin() -> Pin:
+        work = _work_tree(project, None, [pin.workdir])
+        if work is None:
+            raise GitError(f"{project.root_path} is no longer a repository")
+        with GitStore(home, task.project).taking_from(work) as intake:
+            moved = intake.pin(pin.tree, base, task.id)
+        return msgspec.structs.replace(pin, commit=moved.commit, base=base, is_empty=moved.is_empty, moved_from=None)
+
+    return await _on_thread(repin)
+
+
+def _base(task: Task, work: WorkTree, earlier: str | None) -> str:
+    base = work.head() if task.base_commit is None else task.base_commit
+    if earlier is None:
+        return base
+    if task.base and (task.is_amended or task.created_by.is_user):
+        raise Refused("criteria_frozen", "The person set this task's base. Report without `base`.")
+    commit = work.commit(earlier)
+    if not (base and work.is_ancestor(commit, base)):
+        raise Refused(
+            "invalid_argument", f"`base` must be an ancestor of the task's base, {base[:12] or 'which is empty'}."
+        )
+    return commit
+
+
+def _require_clear(obstacles: dict[str, str], paths: list[str]) -> None:
+    if blocked := [path for path in obstacles if any(map(Path(path).is_relative_to, paths))]:
+        others = f" {len(blocked) - 1} more cannot be pinned either." if blocked[1:] else ""
+        raise Refused(
+            "invalid_argument",
+            f"{printable(blocked[0])} {obstacles[blocked[0]]}.{others} "
+            "Otherwise report with `commit`, or with `paths` that leave it out.",
+        )
+
+
+def _tree_path(intake: Intake, work: WorkTree, path: str, *trees: str) -> str:
+    """A path as the caller gave it, absolute or from the project's folder, as a path from the top of the tree."""
+    whole = work.top / work.subfolder / path
+    inside = os.path.relpath(whole.parent.resolve() / whole.name, work.top)
+    if inside.split("/")[0] == ".." or not intake.has_path(inside, *trees):
+        raise Refused(
+            "invalid_argument",
+            f"`paths` names {path!r}, which is in neither the work nor the base. "
+            f"Give files or folders that git does not ignore, from {work.top / work.subfolder}.",
+        )
+    return inside
+
+
+def _likely_trees(task: Task, cwd: str | None) -> list[str | None]:
+    return [task.workdir, cwd] if task.is_workdir_named else [cwd, task.workdir]
+
+
+def _named(workdir: str | None, cwd: str | None) -> Path | None:
+    if workdir is not None and not Path(cwd or "", workdir).is_absolute():
+        raise Refused("invalid_argument", "`workdir` must be an absolute path.")
+    return None if workdir is None else Path(cwd or "", workdir)
+
+
+def _work_tree(project: Project, named: Path | None, guesses: list[str | None]) -> WorkTree | None:
+    """`named`, else the first guess that is a work tree of the project, else the project's root."""
+    root = WorkTree.at(Path(project.root_path))
+    if root is None:
+        return None
+    for path in [named] if named else map(Path, filter(None, guesses)):
+        try:
+            work = root if path in (root.top, Path(project.root_path)) else WorkTree.at(path)
+        except GitError:
+            work = None
+        if work and work.common_dir == root.common_dir:
+            return replace(work, subfolder=root.subfolder)
+    if named:
+        raise Refused(
+            "invalid_argument",
+            f"{named} is not a work tree of {project.name}. Pass {project.root_path}, or a `git worktree` of it.",
+        )
+    return root
+
+
+async def _on_thread(work: Callable[[], T]) -> T:
+    try:
+        return await to_thread.run_sync(work)
+    except GitError as error:
+        raise Refused(
+            "invalid_argument", f"The repository cannot be read: {error}. Fix that, and call again."
+        ) from None
+    except OSError as error:
+        raise Refused("storage", f"The work could not be stored: {error}. Have the person check the disk.") from None

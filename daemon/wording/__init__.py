@@ -1,0 +1,1 @@
+"""Words for a person that the command line and the board share."""

@@ -1,0 +1,1 @@
+"""The rules for executors' runs and for landing their work."""

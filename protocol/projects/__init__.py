@@ -1,0 +1,1 @@
+"""The state that belongs to no task: projects, policies, tokens and ADRs in force."""

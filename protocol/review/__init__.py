@@ -1,0 +1,1 @@
+"""What a review finds, and what that means."""

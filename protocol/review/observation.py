@@ -1,0 +1,66 @@
+"""What one run of a check showed: its exit code, each test's outcome, and the count that the runner printed."""
+
+import re
+from collections import Counter
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from verdictd.protocol.review.results import CheckRun
+
+Outcome = Literal["passed", "skipped", "unloaded", "failed"]
+"""`unloaded` is a whole file that failed to load. Its entry goes away when it is mended."""
+
+CANNOT_START = (126, 127)
+_FAILURES_KEPT_MAX = 50
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+_COUNTED = re.compile(
+    r"\b(\d{1,9}) (?:passed|failed|passing|failing)\b"  # pytest, cargo, jest, vitest, mocha
+    r"|^[#ℹ] (?:pass|fail) +(\d{1,9})$"  # node, tape
+    r"|^Ran (\d{1,9}) tests? in "  # unittest
+    r"|\b\d{1,9} (?:errors?|skipped|xfailed|deselected) in \d|\bno tests ran in \d",  # pytest, when none ran
+    re.MULTILINE,
+)
+_NOT_RUN = re.compile(r"(?:\(|, )(?:skipped|expected failures)=(\d{1,9})")  # unittest counts these as run
+
+
+class Observation(Struct, frozen=True):
+    run: CheckRun
+    tests: dict[str, Outcome] | None = None
+    """None when it wrote no JUnit XML."""
+    printed_count: int | None = None
+    unreadable: str = ""
+    """Why a JUnit file was left out."""
+
+    def having(self, *outcomes: Outcome) -> set[str]:
+        return {test for test, outcome in (self.tests or {}).items() if outcome in outcomes}
+
+    @property
+    def failures(self) -> set[str]:
+        return self.having("failed", "unloaded")
+
+    @property
+    def is_green(self) -> bool:
+        """An exit code is easy to swallow, so a failed test counts whatever it says."""
+        return self.run.is_green and not self.failures
+
+    @property
+    def cannot_start(self) -> bool:
+        return self.run.exit_code in CANNOT_START
+
+
+def observed(run: CheckRun, tests: dict[str, Outcome] | None, output: str) -> Observation:
+    seen = Observation(run, tests, printed_count(output))
+    if tests is None:
+        return seen
+    counts = Counter("failed" if outcome == "unloaded" else outcome for outcome in tests.values())
+    remark = ", ".join(f"{count} {outcome}" for outcome, count in sorted(counts.items())) or "no tests"
+    return replace(seen, run=replace(run, remark=remark, failures=tuple(sorted(seen.failures)[:_FAILURES_KEPT_MAX])))
+
+
+def printed_count(output: str) -> int | None:
+    """How many tests passed or failed, by the runner's own summary. None if there is no summary."""
+    text = _COLOUR.sub("", output)
+    counts = [int("".join(groups) or 0) for groups in _COUNTED.findall(text)]
+    return sum(counts) - sum(map(int, _NOT_RUN.findall(text))) if counts else None

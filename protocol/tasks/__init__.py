@@ -1,0 +1,1 @@
+"""A task's state, and the rules that change it."""
