@@ -2,28 +2,28 @@
 
 import itertools
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
-from typing import Literal
+from datetime import datetime
 
 import anyio
 import structlog
 from anyio.abc import TaskGroup
 
 from verdictd.actors.clock import Alarm
-from verdictd.actors.ports import Assignment, Backlog, CannotDispatch, Workshop
+from verdictd.actors.ports import Backlog, Executors
 from verdictd.actors.supervisor import Supervisor
 from verdictd.protocol.autopilot.mandate import is_wanted
-from verdictd.protocol.commands import FinishRun, HoldTask, Take
-from verdictd.protocol.events import DispatchPaused, DispatchResumed, Grant, Record, RegistryEvent
+from verdictd.protocol.commands import FinishRun, HoldTask, TakeForExecutor
+from verdictd.protocol.events import DispatchPaused, Grant, Record, RegistryEvent
 from verdictd.protocol.identity import TIMER, Actor, Origin
 from verdictd.protocol.limits import LEASE_S_DEFAULT
 from verdictd.protocol.policy import DispatchPolicy
 from verdictd.protocol.refusals import Refused
-from verdictd.protocol.runs import ExecutorRun, Pause, Spend, day_around
+from verdictd.protocol.runs import Assignment, CannotDispatch, ExecutorRun, Pause, Spend, day_around
 from verdictd.protocol.tasks.task import NOT_DISPATCHED, Task
 
-_RETRY = timedelta(seconds=5)
+_RETRY_S = 5
 log = structlog.get_logger()
 
 
@@ -37,9 +37,9 @@ class ActiveRun:
 
 
 class Dispatcher:
-    def __init__(self, supervisor: Supervisor, group: TaskGroup, backlog: Backlog, workshop: Workshop) -> None:
+    def __init__(self, supervisor: Supervisor, group: TaskGroup, backlog: Backlog, executors: Executors) -> None:
         self.runs: dict[str, ActiveRun] = {}
-        self._supervisor, self._group, self._backlog, self._workshop = supervisor, group, backlog, workshop
+        self._supervisor, self._group, self._backlog, self._executors = supervisor, group, backlog, executors
         self._ledger, self._registry = supervisor.ledger, supervisor.ledger.registry
         self._alarm = Alarm(self._ledger.clock)
         self._turns = itertools.count(1)
@@ -47,31 +47,24 @@ class Dispatcher:
         self._quiet_until: dict[str, datetime] = {}
         """An outage hits every task of a project alike, so the others wait with the one that met it."""
 
-    async def run(self) -> None:
         self._ledger.feed.listen(self._follow)
+
+    async def run(self) -> None:
         for task in self._backlog.held_by_executors():
-            assert task.lease
-            await self._finish(task, task.lease.holder, ExecutorRun("interrupted", "The daemon stopped."))
+            if task.holding.lease and task.id not in self.runs:
+                await self._finish(task, task.holding.lease.holder, ExecutorRun("interrupted", "The daemon stopped."))
         try:
-            await self._keep_filling()
+            while True:
+                self._alarm.reset()
+                now = self._ledger.clock.now()
+                await self._executors.tidy(keep=self.runs)
+                await self._fill(now)
+                pauses = (pause.until for pause in self._registry.pauses.values())
+                times = (self._backlog.next_due(now), *pauses, *self._quiet_until.values())
+                await self._alarm.wait_until(min((time for time in times if time and time > now), default=None))
         finally:
             with anyio.CancelScope(shield=True):
-                await self._workshop.tidy(keep=self.runs)
-
-    async def _keep_filling(self) -> None:
-        while True:
-            self._alarm.reset()
-            now = self._ledger.clock.now()
-            try:
-                await self._workshop.tidy(keep=self.runs)
-                await self._fill(now)
-                times = [self._backlog.next_due(now), *(pause.until for pause in self._registry.pauses.values())]
-            except Exception:
-                log.exception("dispatch_failed")
-                times = [now + _RETRY]
-            await self._alarm.wait_until(
-                min((t for t in (*times, *self._quiet_until.values()) if t and t > now), default=None)
-            )
+                await self._executors.tidy(keep=self.runs)
 
     def wake(self) -> None:
         self._alarm.ring()
@@ -84,7 +77,7 @@ class Dispatcher:
         if isinstance(records[0].event, RegistryEvent):
             self.wake()
         for task in tasks:
-            if task.dispatch != NOT_DISPATCHED or (task.ai_eligible and self._policy(task.project).executor):
+            if task.dispatch != NOT_DISPATCHED or (task.offer.ai_eligible and self._policy(task.project).executor):
                 self.wake()
             run = self.runs.get(task.id)
             if run and run.holder and not _still_stands(run, task):
@@ -101,7 +94,7 @@ class Dispatcher:
             if task.id not in self.runs:
                 await self._start(task, self._policy(task.project).per_task.minutes)
         projects = [name for name in self._registry.projects if self._policy(name).executor]
-        while projects and len(self.runs) < self._workshop.executors_max:
+        while projects and len(self.runs) < self._executors.running_max:
             project = min(projects, key=lambda name: (len(self._running_in(name)), self._last_turn.get(name, 0)))
             if not await self._start_next(project, now):
                 projects.remove(project)
@@ -115,13 +108,12 @@ class Dispatcher:
             return False
         offered = self._backlog.offered(project, policy.agent_tasks, now, len(running) + 1)
         task = next((task for task in offered if task.id not in self.runs), None)
-        if task is None or await self._is_paused(project, task, now):
+        if task is None or self._registry.pause(project, now):
             return False
         spent = self.spent_today(project)
         if limit := spent.exhausts(policy.per_day):
-            await self._pause(project, "budget", day_around(now)[1])
-            detail = f"Autopilot has spent {project}'s budget of {limit} a day, and has paused before this task."
-            await self._supervisor.ask(task.id, HoldTask("budget", detail), TIMER)
+            detail = f"Autopilot has spent {project}'s budget of {limit} a day, and goes on at midnight."
+            await self._pause(project, Pause("budget", day_around(now)[1], detail))
             return False
         # What the runs under way may still use is not handed out twice.
         spent += Spend(runs=len(running), minutes=sum(run.minutes_max for run in running))
@@ -130,16 +122,6 @@ class Dispatcher:
         self._last_turn[project] = next(self._turns)
         await self._start(task, policy.per_day.minutes - spent.minutes)
         return True
-
-    async def _is_paused(self, project: str, first: Task, now: datetime) -> bool:
-        """A pause for a fault ends when its entry leaves the inbox. If the fault remains, the next task says so."""
-        pause = self._registry.pause(project, now)
-        is_told = self._running_in(project) or (first.inbox and first.inbox.reason == "cannot_dispatch")
-        if pause and pause.reason == "cannot_dispatch" and not is_told:
-            async with self._ledger.registry_turn() as registry:
-                if registry.pause(project, now) is pause:
-                    await self._ledger.record(DispatchResumed(project), TIMER, project=project)
-        return self._registry.pause(project, now) is not None
 
     async def _start(self, task: Task, minutes_max: float) -> None:
         budget, spent = self._policy(task.project).per_task, task.dispatch.spent
@@ -157,33 +139,37 @@ class Dispatcher:
             except Exception as error:
                 # Such as a task that someone else took first, or a journal that cannot be written.
                 log.warning("task_not_dispatched", error=repr(error))
-                await anyio.sleep(_RETRY.total_seconds() if getattr(error, "code", "storage") == "storage" else 0)
+                await anyio.sleep(_RETRY_S if getattr(error, "code", "storage") == "storage" else 0)
             finally:
                 del self.runs[run.task.id]
                 self.wake()
 
     async def _take_and_execute(self, run: ActiveRun) -> None:
         task, clock = run.task, self._ledger.clock
+        # What keeps one task from starting would keep all, unless the person named this task's executor.
+        pauses = task.dispatch.requested_executor is None
         try:
-            assignment = await self._workshop.assign(task)
-        except CannotDispatch as problem:
-            await self._stop_dispatching(task)
-            await self._supervisor.ask(task.id, HoldTask("cannot_dispatch", str(problem)), TIMER)
+            assignment = await self._executors.assign(task)
+        except (CannotDispatch, Refused) as problem:
+            if pauses and isinstance(problem, CannotDispatch):
+                await self._pause(task.project, Pause("cannot_dispatch", detail=str(problem)))
+            else:
+                await self._supervisor.ask(task.id, HoldTask("executor_failed", str(problem)), TIMER)
             return
-        except Refused as refusal:
-            await self._supervisor.ask(task.id, HoldTask("executor_failed", refusal.message), TIMER)
-            return
-        holder = Actor(f"executor-{clock.now().isoformat()}-{next(self._turns)}", "agent", assignment.executor)
+        holder = Actor(f"executor-{clock.now().isoformat()}-{next(self._turns)}", "agent", assignment.label)
         # No lease id exists for this lease, so only this run can use it.
         lease = Grant(lease_digest=holder.id, lease_seconds=LEASE_S_DEFAULT, auto_renew=True)
-        take = Take(executor=assignment.executor, lease=lease, base_commit=assignment.base, branch=assignment.branch)
+        take = TakeForExecutor(
+            executor=holder.name, lease=lease, base_commit=assignment.start.base, branch=assignment.branch
+        )
         with self._supervisor.presence.connected(holder.id):
             taken = (await self._supervisor.ask(task.id, take, Origin(holder, "autopilot"))).task
             assert taken
             run.task, run.holder = taken, holder
             result = await self._execute(run, assignment)
-            if result.ending == "cannot_start":
-                await self._stop_dispatching(task)
+            if pauses and result.ending == "cannot_start":
+                with suppress(Refused):  # The disk is failing, and the next run will pause it.
+                    await self._pause(task.project, Pause("cannot_dispatch", detail=result.text))
             after = await self._finish(taken, holder, result)
         if result.ending == "outage" and (retry_at := after.dispatch.retries.not_before):
             self._quiet_until[task.project] = retry_at
@@ -193,7 +179,7 @@ class Dispatcher:
         with run.scope:
             try:
                 if _still_stands(run, self._ledger.store.task(run.task.id)):
-                    return await assignment.execute(run.task, run.minutes_max * 60)
+                    return await self._executors.execute(run.task, assignment, run.minutes_max * 60)
             except CannotDispatch as problem:
                 return ExecutorRun("cannot_start", str(problem))
             except Exception as crash:
@@ -202,26 +188,24 @@ class Dispatcher:
         return ExecutorRun("interrupted", seconds=anyio.current_time() - began)
 
     async def _finish(self, task: Task, holder: Actor, result: ExecutorRun) -> Task:
-        finish = FinishRun(result, task.criteria_version, self._workshop.retry_delay_s)
-        after = (await self._supervisor.record_result(task.id, finish, Origin(holder, "autopilot"))).task
-        assert after
-        return after
+        def finish(run: ExecutorRun) -> FinishRun:
+            return FinishRun(run, task.criteria.version, self._executors.retry_delay_s)
 
-    async def _stop_dispatching(self, task: Task) -> None:
-        """What keeps this task from starting would keep all, and one entry in the inbox says it as well as ten."""
-        if task.dispatch.requested_executor is None:
-            await self._pause(task.project, "cannot_dispatch")
+        def breakdown(problem: str) -> FinishRun:
+            return finish(ExecutorRun("crashed", problem, result.seconds))
 
-    async def _pause(
-        self, project: str, reason: Literal["budget", "cannot_dispatch"], until: datetime | None = None
-    ) -> None:
+        outcome = await self._supervisor.record_result(task.id, finish(result), Origin(holder, "autopilot"), breakdown)
+        assert outcome.task
+        return outcome.task
+
+    async def _pause(self, project: str, pause: Pause) -> None:
         async with self._ledger.registry_turn() as registry:
             if not registry.pause(project, self._ledger.clock.now()):
-                await self._ledger.record(DispatchPaused(project, Pause(reason, until)), TIMER, project=project)
+                await self._ledger.record(DispatchPaused(project, pause), TIMER, project=project)
 
 
 def _still_stands(run: ActiveRun, task: Task | None) -> bool:
     """Whether the run holds the task, which is still wanted, under the criteria that it was given."""
-    if task is None or task.lease is None or task.lease.holder != run.holder:
+    if task is None or task.holding.lease is None or task.holding.lease.holder != run.holder:
         return False
-    return is_wanted(task) and task.criteria_version == run.task.criteria_version
+    return is_wanted(task) and task.criteria.version == run.task.criteria.version

@@ -1,12 +1,14 @@
 """Lands accepted work on its branch: one task at a time in each project, in the order of acceptance."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import anyio
 import structlog
 from anyio.abc import TaskGroup
 
-from verdictd.actors.ports import Backlog, Workshop
+from verdictd.actors.ports import Backlog, Executors
+from verdictd.actors.restarts import keep_running
 from verdictd.actors.supervisor import Supervisor
 from verdictd.protocol.commands import FinishLanding
 from verdictd.protocol.events import Record
@@ -20,13 +22,14 @@ log = structlog.get_logger()
 
 
 class Lander:
-    def __init__(self, supervisor: Supervisor, group: TaskGroup, backlog: Backlog, workshop: Workshop) -> None:
-        self._supervisor, self._group, self._backlog, self._workshop = supervisor, group, backlog, workshop
+    def __init__(self, supervisor: Supervisor, group: TaskGroup, backlog: Backlog, executors: Executors) -> None:
+        self._supervisor, self._group, self._backlog, self._executors = supervisor, group, backlog, executors
         self._woken: dict[str, anyio.Event] = {}
         """Has each project that is being attended to."""
 
-    def start(self) -> None:
-        self._supervisor.ledger.feed.listen(self._follow)
+        supervisor.ledger.feed.listen(self._follow)
+
+    def resume(self) -> None:
         self._follow((), self._backlog.owed_landings(None))
 
     def _follow(self, _records: Sequence[Record], tasks: Sequence[Task]) -> None:
@@ -34,7 +37,7 @@ class Lander:
             if task.dispatch.landing == "owed":
                 if task.project not in self._woken:
                     self._woken[task.project] = anyio.Event()
-                    self._group.start_soon(self._attend, task.project)
+                    self._group.start_soon(keep_running, "landing", partial(self._attend, task.project))
                 self._woken[task.project].set()
 
     async def _attend(self, project: str) -> None:
@@ -47,19 +50,20 @@ class Lander:
         del self._woken[project]
 
     async def _land(self, task: Task) -> bool:
-        """False if it is still owed. Landing twice is harmless: the branch itself says what is on it."""
+        """Says whether the landing is over. Landing twice is harmless: the branch itself says what is on it."""
         with structlog.contextvars.bound_contextvars(task_id=task.id):
             try:
-                result = await self._workshop.land(task)
+                result = await self._executors.land(task)
             except Exception as crash:
                 log.exception("landing_crashed")
                 result = LandingResult(obstacle="other", detail=f"The landing broke down: {crash!r}")
-            finish = FinishLanding(
-                result, self._supervisor.ledger.free_successor_id(task.id), self._backlog.text(task.id)
+            follow_up = (
+                self._supervisor.ledger.free_successor_id(task.id),
+                self._supervisor.ledger.store.task_text(task.id),
             )
-            try:
-                await self._supervisor.ask(task.id, finish, _ORIGIN)
-            except Exception as error:
-                log.warning("landing_not_recorded", error=repr(error))
-                return False
+
+            def breakdown(problem: str) -> FinishLanding:
+                return FinishLanding(LandingResult(obstacle="other", detail=problem), *follow_up)
+
+            await self._supervisor.record_result(task.id, FinishLanding(result, *follow_up), _ORIGIN, breakdown)
         return result.obstacle != "checked_out"

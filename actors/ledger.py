@@ -7,6 +7,7 @@ from typing import Protocol
 
 import anyio
 from msgspec import Struct
+from msgspec.structs import replace
 
 from verdictd.actors.feed import Feed
 from verdictd.actors.ports import Clock, EventStore
@@ -15,6 +16,7 @@ from verdictd.protocol.decide import decide
 from verdictd.protocol.events import Event, Record, RegistryEvent, TaskEvent
 from verdictd.protocol.identity import Origin
 from verdictd.protocol.ids import GENERAL, successor_id
+from verdictd.protocol.projects.adrs_in_force import may_enact
 from verdictd.protocol.projects.registry import Registry
 from verdictd.protocol.tasks.apply import replay
 from verdictd.protocol.tasks.decision import Decision
@@ -42,7 +44,7 @@ class Ledger:
         self.registry = Registry()
         for record in store.registry_records():
             self.registry.apply(record)
-        self._registry_turn = anyio.Lock()
+        self._registry_turn, self._adr_turn = anyio.Lock(), anyio.Lock()
         self._in_flight: dict[str, list[anyio.Event]] = {}
         """For each key, the resends that wait for its first request."""
 
@@ -53,7 +55,7 @@ class Ledger:
         decide(decision, command)
         if decision.records:
             changed = [task for each, task in decision.tasks.items() if task and task is not before[each]]
-            await self.store.append(decision.records, changed)
+            await self._append(decision.records, changed)
             for task in changed:
                 holders[task.id].task = task
             self.feed.publish(decision.records, changed)
@@ -73,11 +75,20 @@ class Ledger:
             title=task.title if task else None,
             key=origin.key,
         )
-        await self.store.append([record], [])
+        await self._append(records := [record], [])
         if isinstance(event, RegistryEvent):
             self.registry.apply(record)
-        self.feed.publish([record], [])
-        return Outcome([record], task)
+        self.feed.publish(records, [])
+        return Outcome(records, task)
+
+    async def _append(self, records: list[Record], tasks: Sequence[Task]) -> None:
+        """Commit the records with the ADRs that they put in force. Such commits take turns, as one can end another."""
+        cause = next(filter(may_enact, records), None)
+        if cause is None or not self.store.enactments(cause):
+            return await self.store.append(records, tasks)
+        async with self._adr_turn:
+            records += [replace(cause, event=event) for event in self.store.enactments(cause)]
+            return await self.store.append(records, tasks)
 
     def free_successor_id(self, task_id: str) -> str:
         return next(each for number in count(2) if self.store.task(each := successor_id(task_id, number)) is None)

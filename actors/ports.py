@@ -4,9 +4,9 @@ from collections.abc import Callable, Collection, Sequence
 from datetime import datetime
 from typing import Protocol
 
-from verdictd.protocol.events import Record
-from verdictd.protocol.review.results import Job, ReviewResult, Stage
-from verdictd.protocol.runs import ExecutorRun, LandingResult, Spend
+from verdictd.protocol.events import AdrEnacted, Record
+from verdictd.protocol.review.results import ReviewResult, Stage
+from verdictd.protocol.runs import Assignment, ExecutorRun, LandingResult, Spend
 from verdictd.protocol.tasks.task import Task
 
 
@@ -15,6 +15,8 @@ class EventStore(Protocol):
         """Put all of it on disk and set each record's `seq`, or raise the `storage` refusal. Never cancelled."""
 
     def task(self, task_id: str) -> Task | None: ...
+
+    def task_text(self, task_id: str) -> str: ...
 
     def history(self, task_id: str) -> list[Record]: ...
 
@@ -27,6 +29,9 @@ class EventStore(Protocol):
 
     def blocks_transitively(self, blocker_id: str, blocked_id: str) -> bool: ...
 
+    def enactments(self, record: Record) -> list[AdrEnacted]:
+        """Apply the rule for ADRs to a record, with the ADRs as they are committed now."""
+
 
 class Clock(Protocol):
     def now(self) -> datetime: ...
@@ -36,7 +41,7 @@ class Clock(Protocol):
 
 
 class ReviewRunner(Protocol):
-    async def run(self, job: Job, on_stage: Callable[[Stage], None]) -> ReviewResult:
+    async def run(self, task: Task, on_stage: Callable[[Stage], None]) -> ReviewResult:
         """When this returns or is cancelled, every process of the run has been ended."""
 
 
@@ -58,38 +63,19 @@ class Backlog(Protocol):
 
     def spent(self, project: str, since: datetime) -> Spend: ...
 
-    def text(self, task_id: str) -> str: ...
 
-
-class CannotDispatch(Exception):
-    """No executor can start until the person has fixed something. The message says what."""
-
-
-class Assignment(Protocol):
-    """Who would do a task, on which branch, and from which commit."""
-
+class Executors(Protocol):
     @property
-    def executor(self) -> str: ...
-
-    @property
-    def branch(self) -> str: ...
-
-    @property
-    def base(self) -> str: ...
-
-    async def execute(self, task: Task, seconds_max: float) -> ExecutorRun:
-        """When this returns or is cancelled, every process of the run has been ended."""
-
-
-class Workshop(Protocol):
-    @property
-    def executors_max(self) -> int:
-        """At one time, in all projects together."""
+    def running_max(self) -> int:
+        """The limit for all projects together."""
 
     @property
     def retry_delay_s(self) -> float: ...
 
     async def assign(self, task: Task) -> Assignment: ...
+
+    async def execute(self, task: Task, assignment: Assignment, seconds_max: float) -> ExecutorRun:
+        """When this returns or is cancelled, every process of the run has been ended."""
 
     async def land(self, task: Task) -> LandingResult: ...
 

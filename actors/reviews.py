@@ -4,7 +4,7 @@ It follows the tasks' state rather than their events, so starting, voiding and r
 the review that runs is the one that the task is owed now.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import anyio
@@ -16,7 +16,7 @@ from verdictd.actors.supervisor import Supervisor
 from verdictd.protocol.commands import FinishReview, StartReview
 from verdictd.protocol.events import Record
 from verdictd.protocol.identity import REVIEW
-from verdictd.protocol.review.results import Job, Opinion, ReviewResult, Stage
+from verdictd.protocol.review.results import ReviewResult, Stage
 from verdictd.protocol.tasks.task import Task
 
 log = structlog.get_logger()
@@ -35,7 +35,6 @@ class Reviews:
         supervisor: Supervisor,
         group: TaskGroup,
         runner: ReviewRunner,
-        job_for: Callable[[Task], Job],
         *,
         concurrency: int,
         retry_delay_s: float,
@@ -45,7 +44,6 @@ class Reviews:
         self._supervisor = supervisor
         self._group = group
         self._runner = runner
-        self._job_for = job_for
         self._runs: dict[str, _ActiveReview] = {}
         self._queue: list[_ActiveReview] = []
         supervisor.ledger.feed.listen(self._follow)
@@ -63,28 +61,30 @@ class Reviews:
     def _follow(self, _records: Sequence[Record], tasks: Sequence[Task]) -> None:
         for task in tasks:
             run = self._runs.get(task.id)
-            if run and (task.review is None or task.review_number != run.task.review_number):
+            if run and (task.review.owed is None or task.review.number != run.task.review.number):
                 self._runs.pop(task.id).scope.cancel()
-            if task.review and task.id not in self._runs:
+            if task.review.owed and task.id not in self._runs:
                 self._runs[task.id] = _ActiveReview(task)
                 self._group.start_soon(self._conduct, self._runs[task.id])
 
     async def _conduct(self, run: _ActiveReview) -> None:
-        task = run.task
-        with run.scope, structlog.contextvars.bound_contextvars(task_id=task.id, round=task.round):
-            if task.review and task.review.not_before:
+        task, record = run.task, self._supervisor.record_result
+
+        def breakdown(problem: str) -> FinishReview:
+            return FinishReview(task.review.number, ReviewResult.missed(problem), self.retry_delay_s)
+
+        with run.scope, structlog.contextvars.bound_contextvars(task_id=task.id, round=task.work.round):
+            if task.review.owed and task.review.owed.not_before:
                 await anyio.sleep(
-                    max(0, (task.review.not_before - self._supervisor.ledger.clock.now()).total_seconds())
+                    max(0, (task.review.owed.not_before - self._supervisor.ledger.clock.now()).total_seconds())
                 )
             await self._wait_for_slot(run)
             try:
-                await self._supervisor.record_result(task.id, StartReview(task.review_number), REVIEW)
+                await record(task.id, StartReview(task.review.number), REVIEW, breakdown)
                 result = await self._review(run)
             finally:
                 self.slots.release()
-            await self._supervisor.record_result(
-                task.id, FinishReview(task.review_number, result, self.retry_delay_s), REVIEW
-            )
+            await record(task.id, FinishReview(task.review.number, result, self.retry_delay_s), REVIEW, breakdown)
 
     async def _wait_for_slot(self, run: _ActiveReview) -> None:
         run.stage = "queued"
@@ -100,7 +100,7 @@ class Reviews:
             log.info("review_step", stage=stage)
 
         try:
-            return await self._runner.run(self._job_for(run.task), enter)
+            return await self._runner.run(run.task, enter)
         except Exception as crash:
             log.exception("review_crashed")
-            return ReviewResult(opinions=(Opinion(reviewer="verdictd", problem=f"the review broke down: {crash!r}"),))
+            return ReviewResult.missed(f"the review broke down: {crash!r}")

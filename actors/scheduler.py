@@ -11,7 +11,8 @@ from verdictd.actors.supervisor import Supervisor
 from verdictd.protocol.events import Record, RecurringTaskSet, RecurringTaskStopped
 from verdictd.protocol.identity import Origin
 from verdictd.protocol.ids import new_task_id
-from verdictd.protocol.tasks.recurring import Recurring, due_at, instance
+from verdictd.protocol.projects.registry import Recurring
+from verdictd.protocol.tasks.recurring import due_at, instance
 from verdictd.protocol.tasks.task import Task
 
 _RETRY = timedelta(seconds=60)
@@ -34,7 +35,7 @@ class Scheduler:
 
     def _follow(self, records: Sequence[Record], tasks: Sequence[Task]) -> None:
         is_about_a_rule = isinstance(records[0].event, RecurringTaskSet | RecurringTaskStopped)
-        if is_about_a_rule or any(task.recurring_id and task.is_closed for task in tasks):
+        if is_about_a_rule or any(task.links.recurring_id and task.is_closed for task in tasks):
             self._alarm.ring()
 
     async def _attend(self, recurring_id: str) -> datetime | None:

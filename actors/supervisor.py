@@ -1,5 +1,7 @@
 """Starts an actor for a task when it gets a message, and forgets it when it retires."""
 
+from collections.abc import Callable
+
 import anyio
 import structlog
 from anyio.abc import TaskGroup
@@ -13,6 +15,7 @@ from verdictd.protocol.refusals import Refused
 from verdictd.protocol.tasks.decision import NeedsOthers
 
 _REDELIVERY_S_MAX = 30
+_TRIES_MAX = 4
 log = structlog.get_logger()
 
 
@@ -33,7 +36,7 @@ class Supervisor:
     def note_call(self, task_id: str, actor_id: str) -> None:
         """Any call by its holder about a task shows that the holder is still at work on it."""
         actor = self._actors.get(task_id)
-        if actor and actor.task and actor.task.lease and actor.task.lease.holder.id == actor_id:
+        if actor and actor.task and actor.task.holding.lease and actor.task.holding.lease.holder.id == actor_id:
             actor.last_call_at = self.ledger.clock.now()
 
     async def ask(self, task_id: str, command: Command, origin: Origin) -> Outcome:
@@ -62,14 +65,21 @@ class Supervisor:
             else:
                 del self._actors[task_id]
 
-    async def record_result(self, task_id: str, command: Command, origin: Origin) -> Outcome:
-        """A run's result is worth minutes and tokens, so it is kept until the journal takes it."""
-        delay_s = 1
+    async def record_result(
+        self, task_id: str, command: Command, origin: Origin, breakdown: Callable[[str], Command]
+    ) -> Outcome:
+        """Keep a run's result until the journal takes it, since it is worth minutes and tokens.
+
+        A result that fails by itself, and not for the disk, is recorded as a breakdown. Those end in the inbox.
+        """
+        delay_s, tries_left = 1, _TRIES_MAX
         while True:
             try:
                 return await self.ask(task_id, command, origin)
             except Exception as error:
                 log.warning("result_not_recorded", task_id=task_id, error=type(error).__name__, retry_in_s=delay_s)
+                if getattr(error, "code", None) != "storage" and not (tries_left := tries_left - 1):
+                    command = breakdown(f"Its result could not be recorded: {ascii(error)[:500]}")
             await anyio.sleep(delay_s)
             delay_s = min(2 * delay_s, _REDELIVERY_S_MAX)
 
@@ -94,13 +104,13 @@ class Supervisor:
             returned.set()
 
     def _refuse_cycle(self, command: Command) -> None:
-        """Sound under races, since every change of a link is made while crossing."""
+        """Sound under races, since every change of a link is made in the turn for several tasks."""
         if isinstance(command, LinkTasks) and command.kind == "blocks":
             blocker, blocked = command.from_task_id, command.to_task_id
             if self.ledger.store.blocks_transitively(blocked, blocker):
                 raise Refused(
                     "invalid_argument",
-                    f"{blocked} already blocks {blocker}, so this would make a cycle. Link them with `relates`.",
+                    f"{blocked} already blocks {blocker}, so this would make a cycle. Link them as `relates`.",
                 )
 
     def _actor(self, task_id: str) -> TaskActor:

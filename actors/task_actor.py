@@ -102,7 +102,7 @@ class TaskActor:
             self._set_timer()
 
     async def _tick(self) -> None:
-        clock, lease = self._ledger.clock, self.task.lease if self.task else None
+        clock, lease = self._ledger.clock, self.task.holding.lease if self.task else None
         tick = Tick(
             holder_is_connected=lease is not None and lease.holder.id in self._presence,
             last_call_at=self.last_call_at,

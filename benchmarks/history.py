@@ -76,11 +76,11 @@ class _Life:
             await self._do(cmd.RenewLease(task_id=self._id))
         pin = Pin(commit=mark, tree=mark, base=mark, workdir="/nowhere/tree")
         await self._do(cmd.Report(cmd.SubmitReport(task_id=self._id, report=prose(360)), pin, self.task.updated_at))
-        await self._do(cmd.StartReview(self.task.review_number), REVIEW)
+        await self._do(cmd.StartReview(self.task.review.number), REVIEW)
         findings = () if ruling == "accept" else (prose(30),)
         verdict = ruling and Verdict(verdict=ruling, evidence=prose(30), architecture="none", findings=findings)
         opinions = (Opinion(reviewer="codex", verdict=verdict, usage=Usage(total_tokens=20_000)),) if verdict else ()
-        await self._do(cmd.FinishReview(self.task.review_number, ReviewResult(opinions=opinions), 0), REVIEW)
+        await self._do(cmd.FinishReview(self.task.review.number, ReviewResult(opinions=opinions), 0), REVIEW)
 
     async def _do(self, command: cmd.Command, origin: Origin | None = None) -> None:
         self._calls += 1

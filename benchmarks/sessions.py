@@ -11,7 +11,8 @@ from typing import IO, Any
 import msgspec
 import psutil
 
-from verdictd.daemon.client.scratch import VERDICTD, ScratchDaemon
+from verdictd.daemon.client.scratch import ScratchDaemon
+from verdictd.daemon.host.home import VERDICTD
 from verdictd.daemon.host.rpc.greeting import HELLO, REQUEST_KEY
 
 _INITIALIZE = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "bench", "version": "1"}}

@@ -5,7 +5,8 @@ from contextlib import closing
 
 from benchmarks.history import LARGE, daemon_with
 from benchmarks.measure import judge, seconds_and_peak_mb, table
-from verdictd.daemon.client.scratch import VERDICTD, ScratchDaemon
+from verdictd.daemon.client.scratch import ScratchDaemon
+from verdictd.daemon.host.home import VERDICTD
 
 _USUAL = LARGE // 10
 

@@ -11,10 +11,12 @@ def main() -> None:
 
         sys.exit(run_bridge())
     from verdictd.daemon.cli.root import cli
+    from verdictd.daemon.main.command import command as serve
 
     # A terminal that lacks a character still gets the rest.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    cli.add_command(serve)
     cli(prog_name="verdictd")
 
 

@@ -4,8 +4,7 @@ from verdictd.protocol import commands as cmd
 from verdictd.protocol import events as ev
 from verdictd.protocol.autopilot import landing
 from verdictd.protocol.identity import require_person
-from verdictd.protocol.inbox import PASSING_REASONS, advice
-from verdictd.protocol.refusals import Refused
+from verdictd.protocol.refusals import Refused, Step
 from verdictd.protocol.tasks.decision import Decision
 from verdictd.protocol.tasks.links import remove_block
 from verdictd.protocol.tasks.succession import draft_successor
@@ -18,8 +17,8 @@ def retry_review(decision: Decision, command: cmd.RetryReview) -> None:
     task = decision.task
     if task.status is not Status.REPORTED:
         raise wrong_status(task, "reviewed again")
-    if task.pin is None:
-        raise Refused("invalid_argument", f"No work was pinned for {task.id}. Judge it with accept or request_rework.")
+    if task.work.pin is None:
+        raise Refused("invalid_argument", f"No work was pinned for {task.id}.", *(each.step for each in task.actions))
     decision.emit(ev.ReviewRequested())
 
 
@@ -29,41 +28,39 @@ def resolve(decision: Decision, command: cmd.Resolve) -> None:
     entry = task.needs_user
     if entry is None:
         raise Refused(
-            "bad_transition", f"{task.id} is not waiting for you. list_tasks with `needs_user` shows what is."
+            "bad_transition", f"{task.id} is not waiting for you.", Step("see what is", "list_tasks", ("needs_user",))
         )
-    if entry.reason == "not_landed":
-        landing.answer(decision, command)
-    elif entry.reason in ("task_budget", "executor_failed") and request.action != "recheck":
-        decision.emit(ev.PersonAnswered(action=request.action, comment=request.comment))
+    steps = [action.step for action in task.actions]
+    if request.action not in (step.choice for step in steps):
+        is_unpinned = task.awaits_answer and request.action == "recheck"
+        problem = f"No work was pinned for {task.id}." if is_unpinned else f"That does not answer `{entry.reason}`."
+        raise Refused("invalid_argument" if is_unpinned else "bad_transition", problem, *steps)
+    successor = command.successor_id if task.awaits_answer and request.action != "dismiss" else None
+    decision.emit(ev.PersonAnswered(action=request.action, comment=request.comment, successor=successor))
+    if successor:
+        _continue(decision, task, command)
+    elif entry.reason == "not_landed":
+        landing.answer(decision, command, entry.detail)
+    elif entry.reason == "blocker_closed":
+        for wait in task.links.waits:
+            if wait.stuck_since:
+                remove_block(decision, wait.on_task_id, task.id)
+    elif entry.reason in ("task_budget", "executor_failed"):
         if request.action == "dismiss":
             decision.emit(ev.TaskAmended(ai_eligible=False))
         elif request.comment:
             decision.emit(ev.TaskAmended(task_text=_commented(task, command)))
-    elif request.action == "dismiss" and (task.awaits_answer or entry.reason in PASSING_REASONS):
-        decision.emit(ev.PersonAnswered(action="dismiss", comment=request.comment))
-    elif request.action == "dismiss" and entry.reason == "blocker_closed":
-        decision.emit(ev.PersonAnswered(action="dismiss", comment=request.comment))
-        for wait in task.waits:
-            if wait.stuck_since:
-                remove_block(decision, wait.on_task_id, task.id)
-    elif task.awaits_answer:
-        _continue(decision, task, command)
-    else:
-        step = advice(entry.reason, is_pinned=task.pin is not None)
-        raise Refused("bad_transition", f"`{request.action}` does not answer `{entry.reason}`. {step}")
 
 
 def _continue(decision: Decision, task: Task, command: cmd.Resolve) -> None:
-    request, successor = command.request, command.successor_id
-    if request.action == "recheck" and task.pin is None:
-        raise Refused("invalid_argument", f"No work was pinned for {task.id}. Use `continue` or `dismiss`.")
-    decision.emit(ev.PersonAnswered(action=request.action, comment=request.comment, successor=successor))
+    successor, work, holding = command.successor_id, task.work, task.holding
     draft_successor(decision, successor, _commented(task, command))
-    if request.action == "recheck":
-        decision.emit(
-            ev.Delegated(executor=task.executor or "", workdir=task.workdir, branch=task.dispatch.branch), on=successor
+    if command.request.action == "recheck":
+        taken = ev.Delegated(executor=holding.executor or "", workdir=work.workdir, branch=task.dispatch.branch)
+        reported = ev.ReportSubmitted(
+            report=command.report, pin=work.pin, author=work.reported_by, barred=holding.barred
         )
-        reported = ev.ReportSubmitted(report=command.report, pin=task.pin, author=task.reported_by, barred=task.barred)
+        decision.emit(taken, on=successor)
         decision.emit(reported, on=successor)
 
 

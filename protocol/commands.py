@@ -21,7 +21,11 @@ Checks = Annotated[tuple[str, ...], Meta(description="shell commands that must p
 Workdir = Annotated[str, Meta(description="your git work tree, if not your current folder")]
 
 
-class Request(Struct, frozen=True):
+class Command(Struct, frozen=True):
+    """What a task's actor can be asked. protocol/decide.py has the rule for each."""
+
+
+class Request(Command, frozen=True):
     pass
 
 
@@ -134,46 +138,54 @@ class LinkTasks(Request, frozen=True):
     kind: LinkKind
 
 
-class Draft(Struct, frozen=True):
+class Draft(Command, frozen=True):
     request: DraftTask
     namesakes: tuple[str, ...] = ()
     """Stopped tasks of the project with the same slug or title, which the person has yet to answer."""
     recurring_id: str | None = None
 
 
-class Amend(Struct, frozen=True):
+class Amend(Command, frozen=True):
     request: AmendTask
     base_commit: str | None = None
     pin: Pin | None = None
     is_same_text: bool = False
 
 
-class Take(Struct, frozen=True, kw_only=True):
+class Take(Command, frozen=True, kw_only=True):
     executor: str
     lease: Grant
     only_eligible: bool = False
     workdir: str | None = None
     is_workdir_named: bool = False
-    branch: str | None = None
     base_commit: str | None = None
 
 
-class Report(Struct, frozen=True):
+class TakeForExecutor(Command, frozen=True, kw_only=True):
+    executor: str
+    lease: Grant
+    branch: str
+    base_commit: str
+
+
+class Report(Command, frozen=True):
     request: SubmitReport
     pin: Pin | None
     """None when the project is not a git repository, or the caller is about to be refused."""
     pinned_from: datetime
     """The task's `updated_at` when the work was pinned."""
+    last_accepted: tuple[str, Pin] | None = None
+    """The id and the work of the task that was last accepted in the same work tree."""
 
 
-class Resolve(Struct, frozen=True):
+class Resolve(Command, frozen=True):
     request: ResolveTask
     successor_id: str
     task_text: str
     report: str
 
 
-class Tick(Struct, frozen=True, kw_only=True):
+class Tick(Command, frozen=True, kw_only=True):
     """The task's timer went off. It is judged against the state as it is now, so a stale one changes nothing."""
 
     holder_is_connected: bool
@@ -182,60 +194,35 @@ class Tick(Struct, frozen=True, kw_only=True):
     """When the daemon last started, or the machine last woke."""
 
 
-class RevokeLease(Struct, frozen=True):
+class RevokeLease(Command, frozen=True):
     holder_id: str
 
 
-class StartReview(Struct, frozen=True):
+class StartReview(Command, frozen=True):
     number: int
 
 
-class FinishReview(Struct, frozen=True):
+class FinishReview(Command, frozen=True):
     number: int
     result: ReviewResult
     retry_delay_s: float
 
 
-class HoldTask(Struct, frozen=True):
+class HoldTask(Command, frozen=True):
     """Tell the person why autopilot does not start this task."""
 
     reason: Reason
     detail: str
 
 
-class FinishRun(Struct, frozen=True):
+class FinishRun(Command, frozen=True):
     run: ExecutorRun
     criteria_version: int
     """As the executor was told them."""
     retry_delay_s: float
 
 
-class FinishLanding(Struct, frozen=True):
+class FinishLanding(Command, frozen=True):
     result: LandingResult
     follow_up_id: str
     task_text: str
-
-
-Command = (
-    Draft
-    | Amend
-    | Take
-    | RenewLease
-    | ReleaseTask
-    | Report
-    | Accept
-    | RequestRework
-    | MarkFailed
-    | DropTask
-    | RetryReview
-    | Resolve
-    | LinkTasks
-    | Tick
-    | RevokeLease
-    | StartReview
-    | FinishReview
-    | DispatchTask
-    | HoldTask
-    | FinishRun
-    | FinishLanding
-)

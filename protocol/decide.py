@@ -28,6 +28,7 @@ _RULES: dict[type, Callable[[Decision, Any], None]] = {
     cmd.Resolve: answers.resolve,
     cmd.LinkTasks: links.link,
     cmd.DispatchTask: dispatching.request,
+    cmd.TakeForExecutor: dispatching.take,
     cmd.HoldTask: dispatching.hold,
     cmd.FinishRun: dispatching.finish_run,
     cmd.FinishLanding: landing.finish_landing,

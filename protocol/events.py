@@ -8,7 +8,7 @@ from msgspec import Struct
 from verdictd.protocol.identity import Actor, ActorKind, Via
 from verdictd.protocol.inbox import Reason
 from verdictd.protocol.policy import Policy
-from verdictd.protocol.review.results import Gate, Opinion, Pin
+from verdictd.protocol.review.results import Gate, Opinion, PartialPanel, Pin
 from verdictd.protocol.review.verdict import Ruling
 from verdictd.protocol.runs import Ending, Landing, Pause, Spend
 from verdictd.protocol.usage import Usage
@@ -17,7 +17,10 @@ LinkKind = Literal["continues", "relates", "blocks", "discovered_from"]
 ArtifactKind = Literal["spec", "plan", "adr", "decision", "note", "doc"]
 WaitKind = Literal["blocks", "continues"]
 WaitState = Literal["waiting", "stuck", "clear"]
+HolderKind = Literal["caller", "executor"]
+"""A caller works in a tree of its own, and an executor in a workspace that autopilot gave it."""
 
+DONE_BY_USER = "done-by-user"
 EVENT_TYPES: dict[str, type["Event"]] = {}
 
 
@@ -112,7 +115,11 @@ class _Taken(TaskEvent, frozen=True, kw_only=True):
     base_commit: str | None = None
     """Empty in a repository that has no commit yet."""
     branch: str | None = None
-    """Set when autopilot takes it: the branch on which its work is to land."""
+    """The branch on which an executor's work is to land."""
+
+    @property
+    def holder_kind(self) -> HolderKind:
+        return "caller" if self.branch is None else "executor"
 
 
 class Delegated(_Taken, frozen=True):
@@ -162,6 +169,7 @@ class ReviewMissed(TaskEvent, frozen=True, kw_only=True):
     problem: str
     is_outage: bool = False
     retry_at: datetime | None = None
+    partial: PartialPanel | None = None
 
 
 class VerdictRecorded(TaskEvent, frozen=True, kw_only=True):
@@ -268,6 +276,14 @@ class ArtifactRecorded(Event, frozen=True, kw_only=True):
 
 class AdrConfirmed(Event, frozen=True):
     artifact_id: int
+
+
+class AdrEnacted(Event, frozen=True, kw_only=True):
+    artifact_id: int | None = None
+    """None stands for the ADR that the event before this one records."""
+    replaces: tuple[int, ...] = ()
+    as_of: int | None = None
+    """In history that was brought in or migrated, the `seq` of the event that put the ADR in force."""
 
 
 class IncidentRecorded(Event, frozen=True):

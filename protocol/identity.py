@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from verdictd.protocol.refusals import Refused
+from verdictd.protocol.refusals import Refused, Step
 
 ActorKind = Literal["user", "agent", "reviewer", "daemon"]
 Via = Literal["mcp", "cli", "board", "timer", "review", "autopilot", "import"]
@@ -42,4 +42,4 @@ def digest(secret: str) -> str:
 
 def require_person(actor: Actor, action: str) -> None:
     if not actor.is_user:
-        raise Refused("forbidden", f"Only the person can {action}. Ask them to do it with the verdictd command.")
+        raise Refused("forbidden", f"Only the person can {action}.", Step("have it done"))

@@ -1,9 +1,8 @@
-"""Why a task waits for the person, and what they can do about it."""
+"""Why a task or a project waits for the person, and what they can do about it."""
 
-from datetime import datetime
-from typing import Literal
+from typing import Literal, NamedTuple
 
-from msgspec import Struct
+from verdictd.protocol.refusals import Step
 
 Reason = Literal[
     "rework_limit",
@@ -23,59 +22,88 @@ Reason = Literal[
     "not_landed",
 ]
 
-PASSING_REASONS: tuple[Reason, ...] = ("abandoned", "budget", "cannot_dispatch")
-"""These do not keep autopilot from the task, and end when it is taken."""
+PAUSE_REASONS: tuple[Reason, ...] = ("budget", "cannot_dispatch")
+"""These entries belong to a project. Before journal format 3 they were also recorded on its next task."""
 
-_DETAIL_CHARS_MAX = 1500
-_RESOLVE = (
-    "Answer with resolve_task: `continue` drafts a successor with your comment, "
-    "`recheck` has the same work reviewed again, `dismiss` ends the matter."
+
+class Action(NamedTuple):
+    step: Step
+    button: str = ""
+    """Its label on the board. An action without one needs a terminal."""
+    needs_pin: bool = False
+    only_in: tuple[str, ...] = ()
+    """The statuses that allow it, unless all do."""
+
+
+def _resolve(choice: str, to: str, button: str = "", *, needs_pin: bool = False) -> Action:
+    return Action(Step(to, "resolve_task", choice=choice), button or choice.capitalize(), needs_pin)
+
+
+_ACCEPT = Action(Step("accept it", "accept"), "Accept", only_in=("REPORTED",))
+_RETURN = Action(Step("return it to its author", "request_rework"), "Return", only_in=("REPORTED",))
+_FAIL = Action(Step("close it as failed", "mark_failed"), "Fail", only_in=("DELEGATED", "REPORTED", "REWORK"))
+_DROP = Action(Step("drop it", "drop_task"), "Drop", only_in=("DRAFT",))
+_ANY_TIME = (_ACCEPT, _RETURN, _FAIL, _DROP)
+_RETRY = Action(Step("review it again", "retry_review"), "Review again", needs_pin=True)
+_JUDGE = (Action(Step("read the work", "task_diff"), needs_pin=True), _ACCEPT, _RETURN, _RETRY, _FAIL)
+_STOPPED = (
+    _resolve("continue", "draft a successor"),
+    _resolve("recheck", "review the same work again", needs_pin=True),
+    _resolve("dismiss", "end the matter"),
 )
-_DECIDE = "read the work and call accept, request_rework or mark_failed."
-_NO_REVIEW = f"No work was pinned, so no review can run: {_DECIDE}"
-_TRY_AGAIN = "Answer with resolve_task: `continue` has autopilot try afresh, `dismiss` takes the task away from agents."
+_TRY_AGAIN = (
+    _resolve("continue", "have autopilot try afresh", "Try afresh"),
+    _resolve("dismiss", "keep agents from it"),
+)
+_NOT_LANDED = (
+    _resolve("continue", "draft a follow-up task"),
+    _resolve("recheck", "try the landing again", "Land again"),
+    _resolve("dismiss", "leave the work off the branch"),
+)
 
-ADVICE: dict[Reason, str] = {
-    "rework_limit": _RESOLVE,
-    "failed": _RESOLVE,
-    "no_verdict": f"Fix the reviewer and call retry_review, or {_DECIDE}",
-    "no_reviewer": f"Name a reviewer in the policy's `review.reviewers` and call retry_review, or {_DECIDE}",
-    "cannot_run": (
-        "Give the checks what they need with the policy's `review.setup` (dependencies) and `review.copy` "
-        f"(ignored files) and call retry_review, or {_DECIDE}"
+
+def _first(to: str, tool: str = "set_policy") -> tuple[Action, ...]:
+    return (Action(Step(to, tool), needs_pin=True), *_JUDGE)
+
+
+def _paused(to_resume: str, other: Step) -> tuple[Action, ...]:
+    return (Action(Step(to_resume, "resume_dispatch"), "Resume"), Action(other))
+
+
+ENTRIES: dict[str, tuple[str, tuple[Action, ...]]] = {
+    "rework_limit": ("Returned too often", _STOPPED),
+    "failed": ("Failed", _STOPPED),
+    "no_verdict": ("No verdict", _first("find what is wrong with the reviewer", "doctor")),
+    "no_reviewer": ("Yours to review", _first("name a reviewer in `review.reviewers`")),
+    "cannot_run": ("Checks cannot run", _first("give the checks their `review.setup` and `review.copy`")),
+    "disputed": ("Disputed", _first("correct the criteria", "amend_task")),
+    "flagged": ("Unanswered flag", _JUDGE),
+    "red_baseline": ("Red on the base too", _first("list the tests in `review.known_failures`")),
+    "blocker_closed": ("Blocker closed", (_resolve("dismiss", "go on without the blocker"), *_ANY_TIME)),
+    "abandoned": (
+        "Abandoned",
+        (Action(Step("take it yourself", "delegate")), _resolve("dismiss", "leave it for an agent"), _FAIL),
     ),
-    "disputed": f"Correct the criteria with amend_task, call retry_review, or {_DECIDE}",
-    "flagged": f"Look at each flag, then {_DECIDE}",
-    "red_baseline": f"List those tests in the policy's `review.known_failures` and call retry_review, or {_DECIDE}",
-    "blocker_closed": "Continue the blocker with resolve_task, `dismiss` this entry to go on without it, or drop_task.",
-    "abandoned": "Have an agent take it again, close it with mark_failed, or `dismiss` this entry with resolve_task.",
-    "budget": "Autopilot goes on at midnight. To go on now, raise `dispatch.per_day`, or call resume_dispatch.",
-    "task_budget": _TRY_AGAIN,
-    "cannot_dispatch": "Fix that, then call resume_dispatch. A change of the policy resumes autopilot too.",
-    "executor_failed": _TRY_AGAIN,
-    "not_landed": (
-        "Answer with resolve_task: `recheck` tries the landing again, `continue` drafts a follow-up task, "
-        "`dismiss` leaves the work off the branch."
+    "task_budget": ("Its budget is spent", _TRY_AGAIN),
+    "executor_failed": ("The executor keeps failing", _TRY_AGAIN),
+    "not_landed": ("Accepted, but not landed", _NOT_LANDED),
+    "budget": ("Today's budget is spent", _paused("grant today's budget again", Step("raise `per_day`", "set_policy"))),
+    "cannot_dispatch": (
+        "No executor can start",
+        _paused("go on, once that is fixed", Step("find the cause", "doctor")),
     ),
+    "passphrase_reset": ("The passphrase was reset", ()),
+    "unconfirmed_project": ("A project is not confirmed", ()),
 }
-_WITHOUT_PINNED_WORK: dict[Reason, str] = {
-    "failed": "Answer with resolve_task: `continue` drafts a successor with your comment, `dismiss` ends the matter.",
-    "no_reviewer": _NO_REVIEW,
-    "disputed": _NO_REVIEW,
-}
+"""Each reason's heading and actions. The rules, the tools, the command line and the board all read this table."""
 
 
-def advice(reason: Reason, *, is_pinned: bool) -> str:
-    return ADVICE[reason] if is_pinned else _WITHOUT_PINNED_WORK.get(reason, ADVICE[reason])
+def actions(reason: str | None, status: str = "", *, is_pinned: bool = False) -> list[Action]:
+    """What the person can do about an entry. With no reason, what they can do with any task in this status."""
+    listed = ENTRIES[reason][1] if reason else _ANY_TIME
+    return [each for each in listed if (is_pinned or not each.needs_pin) and status in (each.only_in or (status,))]
 
 
-class InboxEntry(Struct, frozen=True):
-    reason: Reason
-    detail: str
-    since: datetime
-
-
-def inbox_entry(reason: Reason, detail: str, since: datetime) -> InboxEntry:
-    """The event keeps the whole text; a task's state stays small."""
-    short = detail if len(detail) <= _DETAIL_CHARS_MAX else f"{detail[:_DETAIL_CHARS_MAX]}…"
-    return InboxEntry(reason, short, since)
+def advice(offered: list[Action]) -> str:
+    """Names no tool, since it is mostly an agent that reads it."""
+    return f"The person can: {'; '.join(each.step.to for each in offered)}. `verdictd inbox` has the commands."

@@ -2,14 +2,16 @@
 
 import re
 from datetime import datetime
+from functools import reduce
 from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta, Struct
 
 from verdictd.protocol.identity import Actor
-from verdictd.protocol.refusals import Refused
+from verdictd.protocol.refusals import SEE_POLICY, Refused
 
+_FAULTS_MAX = 20
 _BRANCH = re.compile(r"\w[\w.-]*(?:/\w[\w.-]*)*")
 _Guidance = Annotated[str, Meta(max_length=4000)]
 _Filled = Annotated[str, Meta(pattern=r"\A[^\x00]*[^\s\x00][^\x00]*\Z", max_length=10_000)]
@@ -101,7 +103,22 @@ class PolicyInForce(Struct, frozen=True):
 
 
 def parse_policy(document: dict[str, Any]) -> Policy:
-    try:
-        return msgspec.convert(document, Policy, strict=False)
-    except msgspec.ValidationError as error:
-        raise Refused("invalid_argument", f"The policy was not saved: {error}. get_policy shows every key.") from None
+    if faults := _faults(document, Policy, ()):
+        raise Refused("invalid_argument", f"The policy was not saved: {'; '.join(faults[:_FAULTS_MAX])}.", SEE_POLICY)
+    return msgspec.convert(document, Policy, strict=False)
+
+
+def _faults(table: dict[str, Any], shape: type[Struct], keys: tuple[str, ...]) -> list[str]:
+    """Tries each key by itself, since msgspec stops at the first fault."""
+    inner, faults = {field.encode_name: field.type for field in msgspec.structs.fields(shape)}, []
+    for key, value in table.items():
+        if isinstance(value, dict) and isinstance(kind := inner.get(key), type) and issubclass(kind, Table):
+            faults += _faults(value, kind, (*keys, key))
+            continue
+        try:
+            msgspec.convert(
+                reduce(lambda part, name: {name: part}, reversed((*keys, key)), value), Policy, strict=False
+            )
+        except msgspec.ValidationError as error:
+            faults.append(str(error))
+    return faults

@@ -1,6 +1,5 @@
 """What autopilot keeps about a task, its budgets, and how an executor's last words are read."""
 
-import re
 from datetime import UTC, datetime, time, timedelta
 from typing import Literal
 
@@ -9,7 +8,6 @@ from msgspec import Struct
 from verdictd.protocol.policy import Budget
 from verdictd.protocol.retries import Retries
 from verdictd.protocol.review.results import Pin
-from verdictd.protocol.review.verdict import says_nothing
 from verdictd.protocol.usage import Usage
 
 Ending = Literal["answered", "crashed", "outage", "timed_out", "cannot_start", "interrupted"]
@@ -39,7 +37,7 @@ class Spend(Struct, frozen=True, omit_defaults=True):
 
 class Dispatch(Struct, frozen=True, kw_only=True, omit_defaults=True):
     branch: str | None = None
-    """Where its work lands. Set while the latest holder is one of autopilot's executors."""
+    """Where an executor's work lands."""
     requested_executor: str | None = None
     """The person asked for this task to be done now, whether or not autopilot is on."""
     spent: Spend = Spend()
@@ -68,9 +66,10 @@ class LandingResult(Struct, frozen=True, kw_only=True):
     detail: str = ""
 
 
-class Pause(Struct, frozen=True):
+class Pause(Struct, frozen=True, omit_defaults=True):
     reason: Literal["person", "budget", "cannot_dispatch"]
     until: datetime | None = None
+    detail: str = ""
 
 
 def day_around(now: datetime) -> tuple[datetime, datetime]:
@@ -80,10 +79,14 @@ def day_around(now: datetime) -> tuple[datetime, datetime]:
     return start, end
 
 
-def last_word(report: str, word: str) -> str | None:
-    """What follows `word:` on a report's first or last line. In between, it may only be a quotation."""
-    lines = report.strip().splitlines()
-    for line in lines[:1] + lines[-1:]:
-        if found := re.match(rf"[*_#` ]*{word}[*_` ]*:[*_` ]*(.*)", line, re.IGNORECASE):
-            return None if says_nothing(found[1]) else found[1].strip() or report.strip()
-    return None
+class CannotDispatch(Exception):
+    """No executor can start until the person has fixed something. The message says what."""
+
+
+class Assignment(Struct, frozen=True):
+    """Who would do a task, on which branch, and from which work."""
+
+    executor: str
+    label: str
+    branch: str
+    start: Pin

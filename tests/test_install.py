@@ -7,7 +7,7 @@ import pytest
 from tests.support.checkout import ROOT, copy_of_the_checkout
 from tests.support.daemon import path_without_agent_clis
 from tests.support.repository import Repository
-from verdictd.daemon.client.scratch import VERDICTD
+from verdictd.daemon.host.home import VERDICTD
 
 
 def assert_demo_plays(command, folder, path):

@@ -14,7 +14,7 @@ from tests.support.checkout import ROOT, copy_of_the_checkout
 from tests.support.daemon import path_without_agent_clis
 from tests.support.repository import Repository
 from tests.support.terminal import PASSPHRASE, Terminal
-from verdictd.daemon.host.sandbox.process import clean_environment
+from verdictd.daemon.host.sandbox.environment import clean_environment
 
 # It starts what the installed units name, through systemd's own socket activator.
 SYSTEMCTL = r"""#!/bin/bash

@@ -10,7 +10,7 @@ from benchmarks.wide.cases import BY_THE_HOLDER, COMMANDS, PAGES, STANDARD_INPUT
 from benchmarks.wide.world import World, worlds
 from tests.support.board import Board
 from verdictd.daemon.cli.root import cli
-from verdictd.daemon.client.scratch import VERDICTD
+from verdictd.daemon.host.home import VERDICTD
 from verdictd.daemon.mcp.toolbox import all_tools
 
 _REPEATS = 5

@@ -8,6 +8,7 @@ from ipaddress import ip_address
 
 import anyio
 import structlog
+from anyio.abc import TaskGroup
 from hypercorn.config import Config
 from hypercorn.trio import serve
 from starlette.applications import Starlette
@@ -21,7 +22,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from verdictd.daemon.board.mcp_endpoint import McpEndpoint
 from verdictd.daemon.board.routes import board_routes
 from verdictd.daemon.board.sessions import Sessions
-from verdictd.daemon.main.wiring import App
+from verdictd.daemon.mcp.toolbox import Toolbox
+from verdictd.daemon.wording.steps import for_the_shell
 from verdictd.protocol.limits import CONNECTIONS_MAX
 from verdictd.protocol.refusals import Code, Refused
 
@@ -44,9 +46,9 @@ _HEADERS = {
 log = structlog.get_logger()
 
 
-async def serve_http(app: App, sessions: Sessions, listener: socket.socket) -> None:
+async def serve_http(toolbox: Toolbox, sessions: Sessions, group: TaskGroup, listener: socket.socket) -> None:
     site = Starlette(
-        routes=[Route(_MCP_PATH, McpEndpoint(app)), *board_routes(app, sessions)],
+        routes=[Route(_MCP_PATH, McpEndpoint(toolbox, group)), *board_routes(toolbox, sessions)],
         middleware=[Middleware(RequestFilter)],
         exception_handlers={Refused: _refusal, ClientDisconnect: lambda *_: Response(status_code=400)},
     )
@@ -66,7 +68,9 @@ async def serve_http(app: App, sessions: Sessions, listener: socket.socket) -> N
 def _refusal(_: Request, refusal: Exception) -> Response:
     assert isinstance(refusal, Refused)
     headers = {"www-authenticate": "Bearer"} if refusal.code == "unauthorized" else None
-    return JSONResponse({"error": refusal.code, "message": refusal.message}, _STATUS.get(refusal.code, 400), headers)
+    return JSONResponse(
+        {"error": refusal.code, "message": for_the_shell(refusal)}, _STATUS.get(refusal.code, 400), headers
+    )
 
 
 class RequestFilter:

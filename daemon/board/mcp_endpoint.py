@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator
 from contextlib import nullcontext
 
 import anyio
+from anyio.abc import TaskGroup
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.requests import Request
 from starlette.responses import StreamingResponse
@@ -14,8 +15,8 @@ from starlette.types import Receive, Scope, Send
 
 from verdictd.daemon.board.routes import bearer_token
 from verdictd.daemon.journal.projections import tasks
-from verdictd.daemon.main.wiring import App
 from verdictd.daemon.mcp.server import Peer, build_server
+from verdictd.daemon.mcp.toolbox import Toolbox
 from verdictd.daemon.services.callers import Caller
 from verdictd.protocol.limits import REQUEST_BYTES_MAX
 from verdictd.protocol.refusals import Refused
@@ -24,14 +25,14 @@ _KEEP_ALIVE_S = 30
 
 
 class McpEndpoint:
-    def __init__(self, app: App) -> None:
-        self._app = app
+    def __init__(self, toolbox: Toolbox, group: TaskGroup) -> None:
+        self._toolbox, self._group = toolbox, group
         self._lingering: dict[str, anyio.CancelScope] = {}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope)
         caller = self._admit(request)
-        peer = Peer(self._app, caller)
+        peer = Peer(self._toolbox, caller)
         with peer.attached():
             if request.method == "GET":
                 await StreamingResponse(_keep_alive(peer), media_type="text/event-stream")(scope, receive, send)
@@ -52,7 +53,7 @@ class McpEndpoint:
     def _admit(self, request: Request) -> Caller:
         token = bearer_token(request)
         try:
-            return self._app.authenticator.admit(token=token, via="mcp")
+            return self._toolbox.authenticator.admit(token=token, via="mcp")
         except Refused:
             raise Refused(
                 "unauthorized",
@@ -62,13 +63,13 @@ class McpEndpoint:
 
     def _linger(self, peer: Peer, actor_id: str) -> None:
         """Not every client opens a stream, so a holder also counts as connected for one lease length after a call."""
-        held = tasks.held_by(self._app.journal.db, actor_id)
+        held = tasks.held_by(self._toolbox.journal.db, actor_id)
         if not held:
             return
         if actor_id not in self._lingering:
             self._lingering[actor_id] = anyio.CancelScope()
-            self._app.group.start_soon(self._stay_attached, peer, actor_id)
-        self._lingering[actor_id].deadline = anyio.current_time() + max(task.lease_seconds for task in held)
+            self._group.start_soon(self._stay_attached, peer, actor_id)
+        self._lingering[actor_id].deadline = anyio.current_time() + max(task.holding.lease_seconds for task in held)
 
     async def _stay_attached(self, peer: Peer, actor_id: str) -> None:
         with self._lingering[actor_id], peer.attached():

@@ -10,16 +10,16 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from verdictd.daemon.board import answers, reading, wording
-from verdictd.daemon.board.diffs import split_diff
+from verdictd.daemon.host.git.diffs import files_in
 from verdictd.daemon.host.plaintext import visible
+from verdictd.daemon.journal import events
 from verdictd.daemon.journal.projections import links, releases, usage
-from verdictd.daemon.main.wiring import App
-from verdictd.daemon.mcp.toolbox import call_tool
+from verdictd.daemon.mcp.toolbox import Toolbox
 from verdictd.daemon.services.callers import Caller
 from verdictd.daemon.wording import spending
-from verdictd.daemon.wording.steps import for_the_shell
+from verdictd.daemon.wording.steps import command_for, for_the_shell
 from verdictd.protocol.events import ReportSubmitted
-from verdictd.protocol.inbox import ADVICE
+from verdictd.protocol.inbox import ENTRIES, actions
 from verdictd.protocol.projects.alerts import alerts
 from verdictd.protocol.refusals import Refused, no_such_task
 from verdictd.protocol.tasks.lanes import is_verified
@@ -66,16 +66,19 @@ _templates.globals |= {
     "spending": spending,
     "is_verified": is_verified,
     "stamp": answers.stamp,
-    "advice": {reason: for_the_shell(advice) for reason, advice in ADVICE.items()},
+    "entries": ENTRIES,
+    "actions": actions,
+    "buttons": answers.buttons,
+    "command_for": command_for,
 }
 
 
-async def view(app: App, person: Caller, query: Mapping[str, str]) -> str:
-    db, project = app.journal.db, query.get("project") or None
+async def view(toolbox: Toolbox, person: Caller, query: Mapping[str, str]) -> str:
+    db, project = toolbox.journal.db, query.get("project") or None
     waiting = reading.listing(db, "inbox", project, _INBOX_TASKS_MAX)
     common = {
         "project": project,
-        "projects": sorted(app.registry.projects),
+        "projects": sorted(toolbox.ledger.registry.projects),
         "words": query.get("q", "").strip(),
         "waiting": waiting,
         "offered": partial(answers.offered, person=person),
@@ -83,43 +86,45 @@ async def view(app: App, person: Caller, query: Mapping[str, str]) -> str:
         "shipment": partial(releases.shipment, db),
     }
     try:
-        template, shown = await _choose(app, person, query, project and app.registry.project(project).name, waiting)
+        template, shown = await _choose(
+            toolbox, person, query, project and toolbox.ledger.registry.project(project).name, waiting
+        )
     except Refused as refusal:
-        template, shown = "problem.html", {"message": for_the_shell(refusal.message)}
+        template, shown = "problem.html", {"message": for_the_shell(refusal)}
     return _templates.get_template(template).render(common | shown)
 
 
 async def _choose(
-    app: App, person: Caller, query: Mapping[str, str], project: str | None, waiting: reading.Listing
+    toolbox: Toolbox, person: Caller, query: Mapping[str, str], project: str | None, waiting: reading.Listing
 ) -> tuple[str, dict[str, Any]]:
-    db, column = app.journal.db, query.get("column", "")
+    db, column = toolbox.journal.db, query.get("column", "")
     if task_id := query.get("task"):
-        return "task.html", _task(app, task_id)
+        return "task.html", _task(toolbox, task_id)
     if words := query.get("q", "").strip():
         wanted = {"query": words, "project": project, "limit": _SEARCH_HITS_MAX}
-        found = await call_tool(app, person, "search_precedents", wanted)
-        return "search.html", {"found": found, "task_of": app.journal.task}
+        found = await toolbox.call(person, "search_precedents", wanted)
+        return "search.html", {"found": found, "task_of": toolbox.journal.task}
     if column == "inbox" or column in wording.COLUMNS:
         listing = reading.listing(db, column, project, _PAGE_TASKS_MAX, query.get("after"))
         return "column.html", {"column": column, "listing": listing}
     return "board.html", {
-        "alerts": alerts(app.registry, app.ledger.clock.now(), project)[:_INBOX_TASKS_MAX],
-        "inbox": _inbox(app, waiting, query.get("typing", "")),
+        "alerts": alerts(toolbox.ledger.registry, toolbox.ledger.clock.now(), project)[:_INBOX_TASKS_MAX],
+        "inbox": _inbox(toolbox, waiting, query.get("typing", "")),
         "columns": {name: reading.listing(db, name, project, _COLUMN_TASKS_MAX) for name in wording.COLUMNS},
-        "autopilot": (await call_tool(app, person, "dispatch_status", {"project": project}))["items"],
-        "days": reading.daily_outcomes(db, project, app.ledger.clock.now().date()),
+        "autopilot": (await toolbox.call(person, "dispatch_status", {"project": project}))["items"],
+        "days": await reading.daily_outcomes(toolbox.journal.scan, project, toolbox.ledger.clock.now().date()),
     }
 
 
-def _inbox(app: App, waiting: reading.Listing, typing_in: str) -> list[Task]:
+def _inbox(toolbox: Toolbox, waiting: reading.Listing, typing_in: str) -> list[Task]:
     """New entries go last, so that the others stay put. Nor do they push out the one that is being answered."""
-    answering = app.journal.task(typing_in)
+    answering = toolbox.journal.task(typing_in)
     kept = [answering] if answering and answering.needs_user and answering not in waiting.tasks else []
     return kept + waiting.tasks[::-1]
 
 
-def _task(app: App, task_id: str) -> dict[str, Any]:
-    journal, db = app.journal, app.journal.db
+def _task(toolbox: Toolbox, task_id: str) -> dict[str, Any]:
+    journal, db = toolbox.journal, toolbox.journal.db
     task = journal.task(task_id)
     if task is None:
         raise no_such_task(task_id)
@@ -128,20 +133,25 @@ def _task(app: App, task_id: str) -> dict[str, Any]:
         "criteria": journal.task_text(task_id),
         "reported": journal.latest(task_id, ReportSubmitted),
         "said": reading.verdicts(db, task, _ROUNDS_SHOWN_MAX),
-        "gate": reading.latest_gate(db, task_id),
-        "timeline": reading.timeline(db, task_id),
+        "gate": events.latest_gate(db, task_id),
+        "timeline": events.newest_first(db, {"task_id": task_id}, reading.TIMELINE_EVENTS_MAX, "LeaseRenewed")[::-1],
         "usage": usage.of_task(db, task_id),
         "outgoing": links.outgoing(db, task_id),
         "incoming": links.incoming(db, task_id),
     }
 
 
-async def diff(app: App, person: Caller, task_id: str) -> str:
+async def diff(toolbox: Toolbox, person: Caller, task_id: str) -> str:
     """Apart from the task's page, since it costs a git run and changes only with a new report."""
     text, offset = "", 0
     while offset is not None and len(text) < _DIFF_CHARS_MAX:
-        part = await call_tool(app, person, "task_diff", {"task_id": task_id, "offset": offset})
+        part = await toolbox.call(person, "task_diff", {"task_id": task_id, "offset": offset})
         text, offset = text + part["diff"], part.get("next_offset")
     *lines, rest = text.split("\n", _DIFF_LINES_MAX)
-    shown = {"files": split_diff("\n".join(lines)), "is_cut": bool(rest or offset), "whole": part, "task_id": task_id}
+    shown = {
+        "files": files_in((f"{line}\n" for line in lines), _DIFF_LINES_MAX + 1),
+        "is_cut": bool(rest or offset),
+        "whole": part,
+        "task_id": task_id,
+    }
     return _templates.get_template("diff.html").render(shown)

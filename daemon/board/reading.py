@@ -6,14 +6,15 @@ from datetime import date, timedelta
 
 from msgspec import Struct
 
+from verdictd.daemon.journal.events import newest_first
 from verdictd.daemon.journal.projections import outcomes, releases, tasks
-from verdictd.daemon.journal.rows import select_records
+from verdictd.daemon.journal.rows import Scan
 from verdictd.daemon.mcp.replies import Paged
-from verdictd.protocol.events import PersonNeeded, Record, VerdictRecorded
-from verdictd.protocol.review.results import Gate, Opinion
+from verdictd.protocol.events import DONE_BY_USER, VerdictRecorded
+from verdictd.protocol.review.results import Opinion
 from verdictd.protocol.review.verdict import Verdict
 from verdictd.protocol.tasks.lanes import is_verified
-from verdictd.protocol.tasks.task import DONE_BY_USER, Task
+from verdictd.protocol.tasks.task import Task
 
 COUNT_MAX = 999
 TIMELINE_EVENTS_MAX = 200
@@ -51,10 +52,10 @@ def listing(db: sqlite3.Connection, column: str, project: str | None, size: int,
     return Listing([task for _, task in rows[:size]], count, rows[size - 1][0] if len(rows) > size else None)
 
 
-def daily_outcomes(db: sqlite3.Connection, project: str | None, today: date) -> dict[date, dict[str, int]]:
+async def daily_outcomes(scan: Scan, project: str | None, today: date) -> dict[date, dict[str, int]]:
     """For each of the last days, how many tasks ended in each way."""
     days = [today - timedelta(days=back) for back in reversed(range(CHART_DAYS))]
-    sums = {row["day"]: row for row in outcomes.totals(db, project, days[0], "day")}
+    sums = {row["day"]: row for row in await outcomes.totals(scan, project, days[0], "day")}
     return {day: _endings(Counter(sums.get(day.isoformat()))) for day in days}
 
 
@@ -64,13 +65,12 @@ def _endings(sums: Counter[str]) -> dict[str, int]:
 
 
 def verdicts(db: sqlite3.Connection, task: Task, rounds_max: int) -> list[RoundOpinion]:
-    clauses = "WHERE task_id = ? AND type = 'VerdictRecorded' ORDER BY seq DESC LIMIT ?"
-    events = [record.event for record in select_records(db, clauses, [task.id, rounds_max])]
+    events = [each.event for each in newest_first(db, {"task_id": task.id, "type": "VerdictRecorded"}, rounds_max)]
     said: list[RoundOpinion] = []
     for event in reversed(events):
         assert isinstance(event, VerdictRecorded)
         is_last = event is events[0]
-        if is_last and task.outcome == DONE_BY_USER:
+        if is_last and task.closing.outcome == DONE_BY_USER:
             continue  # Closing one's own work is recorded as a verdict, but nobody reviewed anything.
         whole = Verdict(
             verdict=event.verdict, evidence=event.evidence, architecture=event.architecture, findings=event.findings
@@ -81,18 +81,3 @@ def verdicts(db: sqlite3.Connection, task: Task, rounds_max: int) -> list[RoundO
                 RoundOpinion(event.round, opinion, ruling, ruling != "accept" or (is_last and is_verified(task)))
             )
     return said
-
-
-def latest_gate(db: sqlite3.Connection, task_id: str) -> Gate | None:
-    """What the checks showed on the work that was reported last."""
-    clauses = (
-        "WHERE task_id = ? AND (type = 'ReportSubmitted' OR type IN ('VerdictRecorded', 'PersonNeeded') "
-        "AND json_type(payload, '$.gate') = 'object') ORDER BY seq DESC LIMIT 1"
-    )
-    events = [record.event for record in select_records(db, clauses, [task_id])]
-    return next((event.gate for event in events if isinstance(event, VerdictRecorded | PersonNeeded)), None)
-
-
-def timeline(db: sqlite3.Connection, task_id: str) -> list[Record]:
-    clauses = "WHERE task_id = ? AND type != 'LeaseRenewed' ORDER BY seq DESC LIMIT ?"
-    return list(select_records(db, clauses, [task_id, TIMELINE_EVENTS_MAX]))[::-1]

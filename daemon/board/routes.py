@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections.abc import AsyncIterator
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -16,7 +17,8 @@ from verdictd.actors.feed import Feed
 from verdictd.daemon.board import pages
 from verdictd.daemon.board.answers import PostedAnswer, give
 from verdictd.daemon.board.sessions import Sessions
-from verdictd.daemon.main.wiring import App
+from verdictd.daemon.journal import events
+from verdictd.daemon.mcp.toolbox import Toolbox
 from verdictd.daemon.services.callers import Caller
 from verdictd.protocol.limits import REQUEST_BYTES_MAX
 from verdictd.protocol.refusals import Refused
@@ -36,7 +38,7 @@ def bearer_token(request: Request) -> str:
     return token.strip() if scheme.lower() == "bearer" else ""
 
 
-def board_routes(app: App, sessions: Sessions) -> list[BaseRoute]:
+def board_routes(toolbox: Toolbox, sessions: Sessions) -> list[BaseRoute]:
     def person(request: Request) -> Caller:
         return sessions.person(bearer_token(request))
 
@@ -45,19 +47,19 @@ def board_routes(app: App, sessions: Sessions) -> list[BaseRoute]:
         return JSONResponse({"session": await sessions.enter(entry.code, entry.passphrase)})
 
     async def view(request: Request) -> Response:
-        return HTMLResponse(await pages.view(app, person(request), request.query_params))
+        return HTMLResponse(await pages.view(toolbox, person(request), request.query_params))
 
     async def diff(request: Request) -> Response:
-        return HTMLResponse(await pages.diff(app, person(request), request.query_params.get("task", "")))
+        return HTMLResponse(await pages.diff(toolbox, person(request), request.query_params.get("task", "")))
 
     async def answer(request: Request) -> Response:
         return JSONResponse(
-            {"done": await give(app, person(request), await _body(request, PostedAnswer, REQUEST_BYTES_MAX))}
+            {"done": await give(toolbox, person(request), await _body(request, PostedAnswer, REQUEST_BYTES_MAX))}
         )
 
     async def changes(request: Request) -> Response:
         person(request)
-        stream = announce_changes(app.journal.db, app.feed, request.query_params.get("task") or None)
+        stream = announce_changes(toolbox.journal.db, toolbox.ledger.feed, request.query_params.get("task") or None)
         return StreamingResponse(stream, media_type="text/event-stream")
 
     return [
@@ -84,11 +86,7 @@ async def _body(request: Request, shape: type[T], bytes_max: int) -> T:
 
 async def announce_changes(db: sqlite3.Connection, feed: Feed, task_id: str | None) -> AsyncIterator[bytes]:
     """One message at once, then one after each commit. A burst of commits makes one."""
-    query = "SELECT max(seq) FROM events" + (" WHERE task_id = ?" if task_id else "")
-
-    def latest() -> object:
-        return db.execute(query, [task_id] if task_id else []).fetchall()
-
+    latest = partial(events.seq_back, db, {"task_id": task_id})
     while True:
         announced = latest()
         yield b"data: changed\n\n"

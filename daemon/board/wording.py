@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from verdictd.daemon.cli.history import describe, is_routine
 from verdictd.daemon.mcp.views import event_head, event_payload
+from verdictd.daemon.wording.events import describe, is_routine
 from verdictd.protocol.events import Record
 from verdictd.protocol.tasks.lanes import is_verified, lane_of
 from verdictd.protocol.tasks.task import Status, Task
@@ -22,26 +22,8 @@ COLUMNS = {
 
 OUTCOMES = {"verified": "first pass", "mended": "after a return", "reported": "not reviewed", "failed": "failed"}
 
-REASONS = {
-    "rework_limit": "Returned too often",
-    "failed": "Failed",
-    "no_verdict": "No verdict",
-    "no_reviewer": "Yours to review",
-    "cannot_run": "Checks cannot run",
-    "disputed": "Disputed",
-    "flagged": "Unanswered flag",
-    "red_baseline": "Red on the base too",
-    "blocker_closed": "Blocker closed",
-    "abandoned": "Abandoned",
-    "budget": "Today's budget is spent",
-    "task_budget": "Its budget is spent",
-    "cannot_dispatch": "No executor can start",
-    "executor_failed": "The executor keeps failing",
-    "not_landed": "Accepted, but not landed",
-    "passphrase_reset": "The passphrase was reset",
-    "unconfirmed_project": "A project is not confirmed",
-}
 
+LOOKS = dict.fromkeys(("accept", "continue", "resume"), "main") | dict.fromkeys(("fail", "drop"), "grave")
 _TONES = {"good": "verified", "bad": "failed", "warning": "reported", "busy": "in_progress", "asking": "attention"}
 
 
@@ -54,7 +36,9 @@ def standing(task: Task) -> Label:
     if is_verified(task) or not task.is_closed:
         return Label(COLUMNS[lane_of(task)], lane_of(task))
     if task.status is Status.ACCEPTED:
-        return Label("Imported – not verified" if task.is_imported else "Done by you – not reviewed", "reported")
+        return Label(
+            "Imported – not verified" if task.closing.is_imported else "Done by you – not reviewed", "reported"
+        )
     return Label("Failed", "failed") if task.status is Status.FAILED else Label("Dropped", "closed")
 
 

@@ -1,9 +1,9 @@
 """Autopilot's state in a person's words."""
 
 from verdictd.daemon.cli import screen
-from verdictd.daemon.cli.screen import Span
 from verdictd.daemon.cli.session import CliSession
-from verdictd.daemon.cli.wording import Json, age, short_name
+from verdictd.daemon.cli.wording import age, short_name
+from verdictd.daemon.wording.events import Json, Span
 from verdictd.daemon.wording.spending import describe_dispatch, describe_spend
 
 

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from verdictd.daemon.cli.screen import Span, prose
+from verdictd.daemon.cli.screen import prose
+from verdictd.daemon.wording.events import Span
 
 _STYLES = {"ok": "good", "note": "warning", "problem": "bad"}
 _MARGIN = 9

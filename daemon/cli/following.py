@@ -1,10 +1,10 @@
 """Printing events as they happen, with what running checks print."""
 
 from verdictd.daemon.cli import screen
-from verdictd.daemon.cli.history import describe, is_routine
-from verdictd.daemon.cli.screen import Span, say
+from verdictd.daemon.cli.screen import say
 from verdictd.daemon.cli.session import CliSession
-from verdictd.daemon.cli.wording import Json, clock, short_name
+from verdictd.daemon.cli.wording import clock, short_name
+from verdictd.daemon.wording.events import Json, Span, describe, is_routine
 from verdictd.protocol.limits import PAGE_ITEMS_MAX, WAIT_S_MAX
 
 _OUTPUT_DELAY_S = 0.3

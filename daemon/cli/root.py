@@ -10,6 +10,7 @@ from verdictd.daemon import __version__
 from verdictd.daemon.cli import commands
 from verdictd.daemon.host.home import SetupError
 from verdictd.daemon.host.plaintext import visible
+from verdictd.daemon.wording.steps import for_the_shell
 from verdictd.protocol.refusals import Refused
 
 _SECTIONS = {
@@ -32,13 +33,13 @@ Examples:
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted(_modules())
+        return sorted({*_modules(), *self.commands})
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if module := _modules().get(cmd_name):
             command: click.Command = importlib.import_module(f"{commands.__name__}.{module}").command
             return command
-        return None
+        return self.commands.get(cmd_name)
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]
@@ -46,7 +47,7 @@ class _Commands(click.Group):
         try:
             return super().resolve_command(ctx, args)
         except click.NoSuchCommand as error:
-            raise click.NoSuchCommand(error.command_name, possibilities=_modules(), ctx=ctx) from None
+            raise click.NoSuchCommand(error.command_name, possibilities=self.list_commands(ctx), ctx=ctx) from None
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         commands = {name: self.get_command(ctx, name) for name in self.list_commands(ctx)}
@@ -72,9 +73,8 @@ class _Commands(click.Group):
             raise click.ClickException(visible(str(error))) from None
         except Refused as refusal:
             from verdictd.daemon.cli.screen import fitted_error
-            from verdictd.daemon.wording.steps import for_the_shell
 
-            raise click.ClickException(fitted_error(for_the_shell(refusal.message))) from None
+            raise click.ClickException(fitted_error(for_the_shell(refusal))) from None
 
 
 def _modules() -> dict[str, str]:

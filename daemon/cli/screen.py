@@ -9,12 +9,13 @@ import shutil
 import sys
 import textwrap
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import click
 from rich.cells import cell_len, chop_cells, set_cell_size
 
 from verdictd.daemon.host.plaintext import visible
+from verdictd.daemon.wording.events import Span
 
 _STYLES: dict[str, dict[str, Any]] = {
     "strong": {"bold": True},
@@ -29,11 +30,6 @@ _STYLES: dict[str, dict[str, Any]] = {
 _GAP = "  "
 _PROSE_WIDTH_MAX = 120
 _FLEXIBLE_WIDTH_MIN = 16
-
-
-class Span(NamedTuple):
-    text: str
-    style: str = ""
 
 
 Cell = Span | str

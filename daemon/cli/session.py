@@ -11,11 +11,13 @@ import click
 
 from verdictd.daemon.cli import screen
 from verdictd.daemon.cli.connecting import connect
-from verdictd.daemon.cli.screen import Span, say
+from verdictd.daemon.cli.screen import say
 from verdictd.daemon.cli.signing_in import HOW_TO_BE_THE_PERSON, become_person
-from verdictd.daemon.cli.wording import Json, short_name, state_in_full, who
+from verdictd.daemon.cli.wording import short_name, state_in_full, who
 from verdictd.daemon.client.blocking import Client
 from verdictd.daemon.host.home import SetupError
+from verdictd.daemon.wording.events import Json, Span
+from verdictd.daemon.wording.steps import for_the_shell, next_steps
 from verdictd.protocol.limits import PAGE_ITEMS_MAX
 from verdictd.protocol.refusals import Refused
 
@@ -39,8 +41,8 @@ class CliSession:
             result = self._client.call(tool, **arguments)
         except Refused as refusal:
             if refusal.code in _DEPENDS_ON_WHO and not self.is_person:
-                message = refusal.message.partition(" Ask them")[0]
-                raise Refused(refusal.code, f"{message} This ran as {self._who}.\n{HOW_TO_BE_THE_PERSON}") from None
+                problem = f"{refusal.problem} This ran as {self._who}.\n{HOW_TO_BE_THE_PERSON}"
+                raise Refused(refusal.code, problem, *(step for step in refusal.steps if step.tool)) from None
             raise
         for notice in self._client.notices:
             say(Span(f"Note: {notice}", "warning"), err=True)
@@ -107,7 +109,6 @@ class CliSession:
             screen.hints(*steps)
 
     def advise(self, task: Json, *, spaced: bool = True) -> None:
-        from verdictd.daemon.wording.steps import next_steps
 
         if task["needs_user"] and not self.is_person:
             screen.prose("Only the person can answer this, after `verdictd login` in their own terminal.", "warning")
@@ -123,10 +124,9 @@ def errors_as_json(as_json: bool) -> Iterator[None]:
     except (Refused, SetupError) as error:
         if not as_json:
             raise
-        from verdictd.daemon.wording.steps import for_the_shell
 
-        code = error.code if isinstance(error, Refused) else "setup"
-        screen.print_json({"error": code, "message": for_the_shell(str(error))})
+        code, message = (error.code, for_the_shell(error)) if isinstance(error, Refused) else ("setup", str(error))
+        screen.print_json({"error": code, "message": message})
         sys.exit(1)
 
 

@@ -2,9 +2,10 @@
 
 from verdictd.daemon.cli.connecting import given_token
 from verdictd.daemon.cli.prompt import TRIES_MAX, ask_new_passphrase, ask_passphrase, why_nobody_can_be_asked
-from verdictd.daemon.cli.screen import Span, say
+from verdictd.daemon.cli.screen import say
 from verdictd.daemon.client.blocking import Client
 from verdictd.daemon.host.home import Home, SetupError
+from verdictd.daemon.wording.events import Span
 from verdictd.protocol.refusals import Refused
 
 HOW_TO_BE_THE_PERSON = (

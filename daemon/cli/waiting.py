@@ -7,9 +7,10 @@ from typing import NoReturn
 
 from verdictd.daemon.cli import screen
 from verdictd.daemon.cli.history import print_verdict
-from verdictd.daemon.cli.screen import Span, say
+from verdictd.daemon.cli.screen import say
 from verdictd.daemon.cli.session import CliSession
-from verdictd.daemon.cli.wording import Json, is_verified
+from verdictd.daemon.cli.wording import is_verified
+from verdictd.daemon.wording.events import Json, Span
 from verdictd.protocol.limits import WAIT_S_MAX
 
 _ACCEPTED, _RETURNED, _NEEDS_PERSON, _NOT_DONE, _STILL_OPEN, _UNREVIEWED = 0, 3, 4, 5, 6, 7

@@ -12,17 +12,18 @@ import msgspec
 
 from verdictd.daemon.cli.connecting import connect
 from verdictd.daemon.cli.findings import show_finding
-from verdictd.daemon.cli.screen import Span, hints, prose, say
+from verdictd.daemon.cli.screen import hints, prose, say
 from verdictd.daemon.cli.signing_in import become_person
 from verdictd.daemon.client.blocking import Client
 from verdictd.daemon.host.agents import AGENT_CLIS
+from verdictd.daemon.host.ecosystems import propose
 from verdictd.daemon.host.git.command import GitError
-from verdictd.daemon.host.git.worktree import WorkTree
+from verdictd.daemon.host.git.worktree import WorkTree, committed_in
 from verdictd.daemon.host.home import Home, SetupError
 from verdictd.daemon.host.plaintext import visible
 from verdictd.daemon.onboarding import wiring
-from verdictd.daemon.onboarding.recipes import propose
 from verdictd.daemon.services.callers import in_main_work_tree
+from verdictd.daemon.wording.events import Span
 from verdictd.protocol.review.results import Gate
 
 _OUTPUT_LINES_SHOWN = 25
@@ -169,7 +170,7 @@ def _root(folder: Path | None) -> Path:
 
 
 def _proposal(root: Path, given: dict[str, list[str]]) -> dict[str, Any]:
-    if given.keys() >= {"setup", "checks"} or not (recipes := propose(root)):
+    if given.keys() >= {"setup", "checks"} or not (recipes := propose(committed_in(root))):
         return {}
     say(f"Found {' and '.join(recipe.tool for recipe in recipes)}.")
     return {key: [each for recipe in recipes for each in getattr(recipe, key)] for key in ("setup", "checks", "keep")}

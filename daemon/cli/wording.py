@@ -3,14 +3,11 @@
 from collections import Counter
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from typing import Any
 
-from verdictd.daemon.cli.screen import Cell, Span, is_terminal, table
+from verdictd.daemon.cli.screen import Cell, is_terminal, table
+from verdictd.daemon.wording.events import Json, Span, duration
 from verdictd.protocol.ids import slug_of
 
-Json = dict[str, Any]
-
-_UNITS = ((86_400, "d"), (3600, "h"), (60, "m"), (1, "s"))
 _SETTLED = {
     "REWORK": Span("↩ returned", "bad"),
     "FAILED": Span("✗ failed", "bad"),
@@ -87,10 +84,6 @@ def task_table(tasks: Sequence[Json], project: str | None, headings: dict[int, t
         rows.append([Span(name, "command"), state(task), task["title"], who, Span(age(task["updated_at"]), "faint")])
     headers = ["", "", "", "", ">"] if headings else ["TASK", "STATE", "TITLE", "BY", ">AGE"]
     table(headers, rows, flexible=2, optional=3, indent=2 if headings else 0, headings=headings)
-
-
-def duration(seconds: float) -> str:
-    return next((f"{seconds // size:.0f}{unit}" for size, unit in _UNITS if seconds >= size), f"{seconds:.1f}s")
 
 
 def age(moment: str) -> str:

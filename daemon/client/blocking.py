@@ -57,7 +57,7 @@ class Client:
         answer, *self.notices = (block["text"] for block in result["content"])
         body = json.loads(answer)
         if result.get("isError"):
-            raise Refused(body["error"], body["message"])
+            raise Refused.from_json(body)
         return body
 
     def request(self, method: str, params: dict[str, Any]) -> Any:

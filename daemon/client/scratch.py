@@ -4,7 +4,6 @@ import os
 import shutil
 import signal
 import subprocess
-import sys
 import tempfile
 import threading
 from collections.abc import Mapping, Sequence
@@ -12,10 +11,8 @@ from pathlib import Path
 from typing import Self
 
 from verdictd.daemon.client.blocking import Client
-from verdictd.daemon.host.home import Home, SetupError
-from verdictd.daemon.host.sandbox.leftovers import remove_tree
-
-VERDICTD = (sys.executable, "-P", "-m", "verdictd.daemon")
+from verdictd.daemon.host.files import remove_tree
+from verdictd.daemon.host.home import VERDICTD, Home, SetupError
 
 
 class ScratchDaemon:

@@ -3,7 +3,6 @@
 import os
 import re
 import shutil
-import sqlite3
 import stat
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -17,31 +16,31 @@ from verdictd.daemon.host.config import Config
 from verdictd.daemon.host.git.command import Git, GitError
 from verdictd.daemon.host.home import Home
 from verdictd.daemon.host.sandbox.confinement import sandbox_problem
+from verdictd.daemon.host.sandbox.environment import clean_environment
 from verdictd.daemon.host.sandbox.network import network_problem, port_advice
-from verdictd.daemon.host.sandbox.process import clean_environment
 from verdictd.daemon.host.secrets.registries import registry_settings, registry_variables
-from verdictd.daemon.main.wiring import App
 from verdictd.daemon.notices.channels import DESKTOP_NOTIFIER, channels_of
 from verdictd.daemon.notices.sender import saved_progress
+from verdictd.daemon.services.call import Call
 
 _GIT_VERSION_MIN = (2, 38)  # for `merge-tree --write-tree`; `core.fsync` came in 2.36
 _FREE_BYTES_MIN = 1 << 30
 
 
-async def probe_all(app: App, callers_programs: Sequence[str], *, for_person: bool) -> list[Diagnosis]:
-    home, config, projects = app.home, app.config, list(app.registry.projects.values())
-    policies = [app.registry.policy(project.name).policy for project in projects]
+async def probe_all(call: Call, home: Home, config: Config, callers_programs: Sequence[str]) -> list[Diagnosis]:
+    projects = list(call.registry.projects.values())
+    policies = [call.registry.policy(project.name).policy for project in projects]
     reviewers = [name for policy in policies for name in policy.review.reviewers] or ["auto"]
     reload = "systemctl --user reload verdictd" if "NOTIFY_SOCKET" in os.environ else f"kill -HUP {os.getpid()}"
-    journal = await _journal(app)
+    damage = await call.journal.damage()
 
     def probe() -> list[Diagnosis]:
         return [
             Diagnosis("daemon", "ok", f"verdictd {__version__}, pid {os.getpid()}"),
             _socket(home),
-            _passphrase(home, app.registry.hash_digest is not None),
+            _passphrase(home, call.registry.hash_digest is not None),
             config_finding(home, config, f"Have the daemon read it: {reload}"),
-            journal,
+            _journal(home.journal, damage),
             _disk(home),
             _git(),
             _sandbox(config),
@@ -49,7 +48,7 @@ async def probe_all(app: App, callers_programs: Sequence[str], *, for_person: bo
             *_path(callers_programs),
             *(probe_reviewer(config, name) for name in dict.fromkeys([*reviewers, *config.agents])),
             *unset_variables(config),
-            *_notices(home, config, for_person),
+            *_notices(home, config, call.caller.actor.is_user),
             *(
                 Diagnosis(f"project {each.name}", "note", f"{each.root_path} is gone.", _moved(each.name))
                 for each in projects
@@ -83,14 +82,9 @@ def _passphrase(home: Home, is_chosen: bool) -> Diagnosis:
     return Diagnosis("passphrase", "ok", "it is set")
 
 
-async def _journal(app: App) -> Diagnosis:
-    path = app.home.journal
-    try:
-        verdict = await app.journal.scan(lambda db: db.execute("PRAGMA quick_check(1)").fetchone()[0])
-    except sqlite3.Error as error:
-        verdict = str(error)
-    if verdict != "ok":
-        return Diagnosis("journal", "problem", f"{path} is damaged: {verdict}", RESTORE_ADVICE)
+def _journal(path: Path, damage: str | None) -> Diagnosis:
+    if damage:
+        return Diagnosis("journal", "problem", f"{path} is damaged: {damage}", RESTORE_ADVICE)
     if not os.access(path, os.W_OK):
         fix = "Put the file or its permissions back. What is written meanwhile can be lost."
         return Diagnosis("journal", "problem", f"{path} is gone, or cannot be written.", fix)

@@ -10,7 +10,8 @@ from verdictd.daemon.doctor.findings import Diagnosis
 from verdictd.daemon.host.agents import AGENT_CLIS, pick_auto
 from verdictd.daemon.host.agents.base import AgentCli
 from verdictd.daemon.host.config import Config
-from verdictd.daemon.host.sandbox.process import clean_environment
+from verdictd.daemon.host.sandbox.environment import clean_environment
+from verdictd.protocol.globs import name_pattern
 
 PATH_ADVICE = "Run `verdictd install`, or restart `verdictd serve`, from a shell that has it on its PATH."
 _START_S_MAX = 30
@@ -65,11 +66,10 @@ def _auto(about: str) -> Diagnosis:
 
 
 def unset_variables(config: Config) -> Iterator[Diagnosis]:
-    named = [
-        *config.review.setup_env,
-        *config.notify.env,
-        *(each for agent in config.agents.values() for each in agent.env),
-    ]
-    if unset := sorted(set(named) - os.environ.keys()):
+    named = {*config.review.setup_env, *config.notify.env}
+    for agent in config.agents.values():
+        # A built-in agent CLI also takes globs.
+        named |= {each for each in agent.env if not (agent.kind and any(map(name_pattern([each]).match, os.environ)))}
+    if unset := sorted(named - os.environ.keys()):
         fix = "Set them where the daemon starts: under systemd, in service.env beside config.toml. Then restart it."
         yield Diagnosis("variables", "problem", f"config.toml passes on what is not set: {', '.join(unset)}.", fix)

@@ -15,15 +15,9 @@ from pathlib import Path
 import msgspec
 
 from verdictd.daemon.host.disk import room_in
-from verdictd.daemon.host.files import copy_new, find, is_direct
-from verdictd.daemon.host.sandbox.leftovers import remove_tree
+from verdictd.daemon.host.files import copy_new, find, is_direct, keep_newest, remove_tree
 from verdictd.protocol.review.observation import Observation
 
-PACKAGE_FOLDERS = (
-    *(".cache", ".npm/_cacache", ".local/share/pnpm", ".local/share/uv/python", ".yarn/berry", ".bun/install/cache"),
-    *(".cargo/registry", ".cargo/git", "go/pkg/mod", ".m2/repository", ".gradle/caches", ".gradle/wrapper"),
-    *("Library/Caches", "Library/pnpm"),
-)
 _KEYS_KEPT_MAX = 3
 _RESULTS_MAX = 200
 # The machine changes under a cached result: a tool is upgraded, a certificate in a fixture expires.
@@ -33,12 +27,6 @@ _turns: dict[Path, threading.Lock] = {}
 
 def key_of(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
-
-
-def keep_newest(folder: Path, count: int) -> None:
-    with suppress(FileNotFoundError):  # Another review is doing the same.
-        for old in sorted(folder.iterdir(), key=os.path.getmtime)[:-count]:
-            remove_tree(old) if old.is_dir() else old.unlink()
 
 
 class FolderCache:

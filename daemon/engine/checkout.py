@@ -2,7 +2,6 @@
 
 import dataclasses
 import os
-import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
@@ -14,15 +13,18 @@ from msgspec.structs import replace
 
 from verdictd.daemon.engine.junit import Unreadable, read_results
 from verdictd.daemon.engine.run import Run
+from verdictd.daemon.host.ecosystems import merged, printed_count
 from verdictd.daemon.host.files import UnsafePath, copy_new, find, refuse_links, stamp
 from verdictd.daemon.host.git.command import printable
 from verdictd.daemon.host.sandbox.caps import Caps, OverCap
-from verdictd.daemon.host.sandbox.confinement import STABLE_HOME, Confinement, toolchain_managers
-from verdictd.daemon.host.sandbox.process import Child, Tail, clean_environment, run_child
+from verdictd.daemon.host.sandbox.confinement import Confinement
+from verdictd.daemon.host.sandbox.environment import clean_environment
+from verdictd.daemon.host.sandbox.process import Child, run_child
 from verdictd.daemon.host.sandbox.services import with_services
 from verdictd.daemon.host.secrets.hiding import HidingEnds, Secrets
 from verdictd.daemon.host.secrets.registries import registry_variables
-from verdictd.protocol.review.observation import Observation, observed, printed_count
+from verdictd.daemon.host.tail import Tail
+from verdictd.protocol.review.observation import Observation, observed
 from verdictd.protocol.review.results import CheckRun
 
 _Source = Literal["setup", "project", "task"]
@@ -34,24 +36,24 @@ _LOG_BYTES_MAX = 8 * 1024 * 1024
 
 
 class Checkout:
-    def __init__(self, run: Run, name: str) -> None:
+    def __init__(self, run: Run, name: str, parent: Path | None = None) -> None:
         self._run = run
-        self.folder = run.folder / name
+        self.folder = (parent or run.folder) / name
         """One mount in the sandbox, so that package managers can make hard links from HOME into the checkout."""
         self.top = self.folder / "checkout"
         self.project_folder = self.top / run.job.pin.subfolder
         self.private_home = self.folder / "home"
-        self._slash_tmp = run.folder / f"{name}.tmp"
+        self._slash_tmp = self.folder.with_suffix(".tmp")
 
     @classmethod
-    async def create(cls, run: Run, name: str, commit: str) -> "Checkout":
-        checkout = cls(run, name)
+    async def create(cls, run: Run, name: str, commit: str, parent: Path | None = None) -> "Checkout":
+        checkout = cls(run, name, parent)
         await to_thread.run_sync(checkout._make, commit)
         return checkout
 
     def _make(self, commit: str) -> None:
         run = self._run
-        run.store.check_out(commit, run.job.pin.base, self.top)
+        run.store.check_out(commit, run.job.pin.base, self.top, run.port.content if run.job.uses_lfs else None)
         refuse_links(self.project_folder)
         for folder in (self.private_home, self.folder / "tmp", self._slash_tmp, self.project_folder):
             folder.mkdir(parents=True, exist_ok=True)
@@ -87,7 +89,7 @@ class Checkout:
                 tests = read_results(written, self._clean) if written else None
             except Unreadable as error:
                 return Observation(run, None, printed_count(output), str(error))
-            return observed(run, tests, output)
+            return observed(run, tests, printed_count(output))
 
         return await to_thread.run_sync(observe)
 
@@ -96,9 +98,8 @@ class Checkout:
         return await self._execute(command, on_output, {"VERDICTD_JUNIT": str(self._new_report())}, is_setup=False)
 
     def _bring_ignored_files(self) -> None:
-        for matches in self._run.ignored_files.values():
-            for place, source in matches.items():
-                copy_new(source, self.project_folder / place)
+        for place, source in self._run.copied.items():
+            copy_new(source, self.project_folder / place)
 
     def _new_report(self) -> Path:
         return self.folder / "tmp" / f"junit-{os.urandom(6).hex()}.xml"
@@ -135,14 +136,14 @@ class Checkout:
     async def _execute(
         self, command: str, on_output: Callable[[bytes], None], env: Mapping[str, str], *, is_setup: bool
     ) -> int | None:
-        log, policy = self._run.log, self._run.job.policy.review
-        log.write(f"\n$ {command}  # {self.folder.name}\n".encode())
-        log_end = min(log.tell() + _LOGGED_BYTES_MAX, _LOG_BYTES_MAX)
+        run, policy = self._run, self._run.job.policy.review
+        run.log(f"\n$ {command}  # {self.folder.name}\n".encode())
+        log_end = min(run.logged_bytes + _LOGGED_BYTES_MAX, _LOG_BYTES_MAX)
 
         def take(chunk: bytes) -> None:
             on_output(chunk)
-            if log.tell() < log_end:
-                log.write(chunk)
+            if run.logged_bytes < log_end:
+                run.log(chunk)
 
         script = command if is_setup else with_services(policy.services, command)
         network, passed = is_setup or policy.network, self._run.config.review.setup_env if is_setup else ()
@@ -166,15 +167,10 @@ class Checkout:
         if not (network or config.sandbox == "off"):
             # A proxy is out of reach, would swallow requests to the check's own servers, and may hold a password.
             env = {name: value for name, value in env.items() if not name.lower().endswith("_proxy")}
-        env |= toolchain_managers() | {"HOME": str(self.private_home), "TMPDIR": str(self.folder / "tmp"), "CI": "true"}
-        if config.sandbox != "off" and sys.platform != "darwin":
-            env["CARGO_HOME"] = str(STABLE_HOME / ".cargo")  # cargo rebuilds a dependency whose source has moved.
-        elif config.sandbox != "off":
-            # macOS's sandbox does not take Java's IPv6 form of 127.0.0.1 for the loopback.
-            env["JAVA_TOOL_OPTIONS"] = "-Djava.net.preferIPv4Stack=true"
-        env |= self._run.job.policy.review.env
-        if imports := [str(self.top / folder) for folder in self._run.shared_imports]:
-            env["PYTHONPATH"] = os.pathsep.join(filter(None, [env.get("PYTHONPATH"), *imports]))
+        env |= self._run.managers | {"HOME": str(self.private_home), "TMPDIR": str(self.folder / "tmp"), "CI": "true"}
+        env |= ({} if config.sandbox == "off" else merged("sandbox_env")) | self._run.job.policy.review.env
+        for name, folders in (each for paths in self._run.import_paths for each in paths.items() if each[1]):
+            env[name] = os.pathsep.join(filter(None, [env.get(name), *(str(self.top / each) for each in folders)]))
         return env
 
     def child(
@@ -197,7 +193,7 @@ class Checkout:
             cwd=self.project_folder,
             writable=[self.folder, *writable],
             readable=[*(readable or [run.store.path / "objects"]), *run.certificates],
-            hidden=[run.home.root, run.home.socket, run.home.journal, *run.own_trees],
+            hidden=[run.home.root, run.home.socket, run.home.journal, *run.port.private_trees],
             home=self.private_home,
             temp=self._slash_tmp,
             caps=Caps.of(run.config.caps, self.folder),

@@ -1,7 +1,7 @@
-"""One review from end to end: checkout, gate, reviewers, cleanup."""
+"""The engine's entry points: a review, the gate alone, an executor's run and a landing."""
 
 import tempfile
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
@@ -10,82 +10,92 @@ import structlog
 from anyio import to_thread
 from msgspec.structs import replace
 
-from verdictd.daemon.engine.caches import keep_newest
 from verdictd.daemon.engine.checkout import Checkout
+from verdictd.daemon.engine.executor.execution import execute
+from verdictd.daemon.engine.executor.executors import choose_executor
 from verdictd.daemon.engine.gate.gate import run_gate
-from verdictd.daemon.engine.reviewers.panel import Hearings
-from verdictd.daemon.engine.reviewers.reviewers import NoReviewer, choose_reviewers
+from verdictd.daemon.engine.landing import commit_onto
+from verdictd.daemon.engine.port import JobPort
+from verdictd.daemon.engine.reviewers.panel import ask_panel
 from verdictd.daemon.engine.run import Run
-from verdictd.daemon.host.config import Config
+from verdictd.daemon.host.config import Config, Settings
 from verdictd.daemon.host.disk import NoRoom, room_in
-from verdictd.daemon.host.files import UnsafePath
+from verdictd.daemon.host.files import UnsafePath, remove_tree
 from verdictd.daemon.host.git.command import GitError, printable
 from verdictd.daemon.host.git.store import GitStore
 from verdictd.daemon.host.home import Home
 from verdictd.daemon.host.sandbox.confinement import sandbox_problem
-from verdictd.daemon.host.sandbox.leftovers import remove_tree
+from verdictd.daemon.host.sandbox.network import network_problem
+from verdictd.protocol.jobs import ExecutorJob, Job, LandingJob
 from verdictd.protocol.review.adr import bearing_on
-from verdictd.protocol.review.results import Gate, Job, Opinion, ReviewResult, Stage
+from verdictd.protocol.review.results import Gate, ReviewResult
+from verdictd.protocol.runs import CannotDispatch, ExecutorRun, LandingResult
 
 log = structlog.get_logger()
 
-_RUN_LOGS_MAX = 200
 
+class Engine:
+    """`home` is only the engine's working space: checkouts, workspaces and caches. An empty one will do."""
 
-class LocalRunner:
-    def __init__(self, home: Home, config: Callable[[], Config]) -> None:
-        self._home = home
-        self._config = config
+    def __init__(self, home: Home, settings: Settings) -> None:
+        self._home, self._settings = home, settings
         self._sandbox_works = False
-        self._hearings = Hearings()
         self._cleaner = ThreadPoolExecutor(1, "cleaner")
 
-    async def run(self, job: Job, on_stage: Callable[[Stage], None]) -> ReviewResult:
-        """A full disk fails checks and reviewers in any way at all, so it is an outage and never a result."""
+    async def review(self, job: Job, port: JobPort) -> ReviewResult:
+        """Run the gate and the reviewers. A full disk fails those in any way at all, so it counts as an outage."""
         try:
-            with room_in(self._home.root):
-                return await self._run(job, on_stage)
+            async with self._open(await to_thread.run_sync(_with_bearing_adrs, job, port.store), port) as run:
+                gate, work = await self._gate(run)
+                is_over = gate.returns or gate.cannot_run
+                result = await ask_panel(run, work, gate) if work and not is_over else ReviewResult(gate=gate)
         except NoRoom as lack:
-            return ReviewResult(opinions=(Opinion(reviewer="verdictd", problem=str(lack), is_outage=True),))
+            return ReviewResult.missed(str(lack), is_outage=True)
+        # Nothing that a command, a diff or a reviewer quoted leaves with a key in it.
+        return replace(run.secrets.keys.hide_in(result), policy_version=job.policy_version)
 
-    async def _run(self, job: Job, on_stage: Callable[[Stage], None]) -> ReviewResult:
-        if job.adrs:
-            # A store that cannot be read fails again at the checkout, which says so.
-            with suppress(GitError):
-                store, pin = GitStore(self._home, job.project), job.pin
-                changed = await to_thread.run_sync(store.changed_files, pin.base, pin.commit)
-                job = replace(job, adrs=await to_thread.run_sync(bearing_on, job.adrs, changed, pin.subfolder))
-        async with self.open_run(job) as run:
-            with room_in(run.folder):  # Again, since removing the checkout makes room.
-                result = await self._review(run, on_stage)
-            # Nothing that a command, a diff or a reviewer quoted reaches the journal with a key in it.
-            result = run.secrets.keys.hide_in(result)
-        return replace(result, policy_version=job.policy_version)
+    async def check(self, job: Job, port: JobPort) -> Gate:
+        """Run the gate alone."""
+        try:
+            async with self._open(job, port) as run:
+                return run.secrets.keys.hide_in((await self._gate(run))[0])
+        except NoRoom as lack:
+            return Gate(cannot_run=f"The checks cannot run, as {lack}.")
 
-    async def run_checks(self, job: Job, on_stage: Callable[[Stage], None]) -> Gate:
-        """The gate alone, with no reviewer."""
-        async with self.open_run(job) as run:
-            try:
-                return run.secrets.keys.hide_in((await self._gate(run, on_stage))[0])
-            except NoRoom as lack:
-                return Gate(cannot_run=f"The checks cannot run, as {lack}.")
+    async def executor_label(self, name: str) -> str:
+        """Say which executor a name stands for here, or raise `CannotDispatch` if none could start."""
+        config = self._settings.config
+        problem = await self._sandbox_problem(config)
+        if problem := problem or (config.sandbox != "off" and await to_thread.run_sync(network_problem)) or None:
+            raise CannotDispatch(problem)
+        return (await to_thread.run_sync(choose_executor, config, name)).label
+
+    async def execute(self, order: ExecutorJob, port: JobPort) -> ExecutorRun:
+        try:
+            async with self._open(order.job, port) as run:
+                return await execute(order, run)
+        except NoRoom as lack:
+            return ExecutorRun("outage", f"It could not go on, as {lack}.")
+        except CannotDispatch as problem:
+            return ExecutorRun("cannot_start", str(problem))
+
+    async def land(self, order: LandingJob, port: JobPort) -> LandingResult:
+        """Make the commit in the port's store. Moving the branch to it is left to the caller."""
+        return await commit_onto(order, port.store, lambda job: self.check(job, port))
 
     @asynccontextmanager
-    async def open_run(self, job: Job) -> AsyncIterator[Run]:
-        home = self._home
-        for folder in (home.runs, home.run_logs):
-            folder.mkdir(exist_ok=True)
-        folder = Path(tempfile.mkdtemp(dir=home.runs, prefix="")).resolve()
+    async def _open(self, job: Job, port: JobPort) -> AsyncIterator[Run]:
+        with room_in(self._home.root):
+            self._home.runs.mkdir(exist_ok=True)
+            folder = Path(tempfile.mkdtemp(dir=self._home.runs, prefix="")).resolve()
         try:
-            with home.run_log(job.task_id).open("wb", buffering=0) as run_log:
-                run = Run(job, home, self._config(), folder, run_log)
-                await to_thread.run_sync(lambda: run.secrets)  # It reads files, so it is not left to the event loop.
-                yield run
+            with room_in(folder):
+                yield await to_thread.run_sync(Run, job, port, self._home, self._settings.config, folder)
         finally:
-            # Removing a checkout takes as long as making it, and the verdict need not wait for that.
-            self._cleaner.submit(_clean_up, home, folder.rename(folder.with_suffix(".done")))
+            # Removing a checkout takes as long as making it, and the result need not wait for that.
+            self._cleaner.submit(remove_tree, folder.rename(folder.with_suffix(".done")))
 
-    async def sandbox_problem(self, config: Config) -> str | None:
+    async def _sandbox_problem(self, config: Config) -> str | None:
         """A sandbox that has worked is not probed again."""
         if config.sandbox == "off" or self._sandbox_works:
             return None
@@ -93,13 +103,13 @@ class LocalRunner:
         self._sandbox_works = problem is None
         return problem
 
-    async def _gate(self, run: Run, on_stage: Callable[[Stage], None]) -> tuple[Gate, Checkout | None]:
-        if problem := await self.sandbox_problem(run.config):
+    async def _gate(self, run: Run) -> tuple[Gate, Checkout | None]:
+        if problem := await self._sandbox_problem(run.config):
             return Gate(cannot_run=problem), None
-        on_stage("checkout")
+        run.port.on_stage("checkout")
         try:
             work = await Checkout.create(run, "work", run.job.pin.commit)
-            gate = await run_gate(run, work, on_stage)
+            gate = await run_gate(run, work)
         except GitError as error:
             return Gate(cannot_run=f"The work cannot be checked out. {error}"), None
         except NoRoom:
@@ -109,18 +119,10 @@ class LocalRunner:
         log.info("gate_finished", checks=len(gate.runs), returns=len(gate.returns), flags=len(gate.flags))
         return gate, work
 
-    async def _review(self, run: Run, on_stage: Callable[[Stage], None]) -> ReviewResult:
-        gate, work = await self._gate(run, on_stage)
-        if work is None or gate.returns or gate.cannot_run:
-            return ReviewResult(gate=gate)
-        try:
-            panel = choose_reviewers(run)
-        except NoReviewer as reason:
-            return ReviewResult(gate=gate, no_reviewer=str(reason))
-        on_stage("reviewer")
-        return ReviewResult(gate=gate, opinions=await self._hearings.hear(panel, run, work, gate))
 
-
-def _clean_up(home: Home, folder: Path) -> None:
-    remove_tree(folder)
-    keep_newest(home.run_logs, _RUN_LOGS_MAX)
+def _with_bearing_adrs(job: Job, store: GitStore) -> Job:
+    with suppress(GitError):  # A store that cannot be read fails again at the checkout, which says so.
+        if job.adrs:
+            changed = store.changed_files(job.pin.base, job.pin.commit)
+            return replace(job, adrs=bearing_on(job.adrs, changed, job.pin.subfolder))
+    return job

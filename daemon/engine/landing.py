@@ -1,67 +1,53 @@
-"""Putting one task's accepted work on the branch."""
+"""Making the commit that puts accepted work on a branch."""
 
+import os
+import tempfile
 from collections.abc import Awaitable, Callable
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
 
-from anyio import to_thread
+from msgspec.structs import replace
 
-from verdictd.daemon.host.git.branch import TASK_TRAILER, Branch, Conflict
-from verdictd.daemon.host.plaintext import visible
-from verdictd.protocol.events import VerdictRecorded
-from verdictd.protocol.review.results import Gate, Pin
+from verdictd.daemon.host.git.command import Git, GitError, printable
+from verdictd.daemon.host.git.store import GitStore
+from verdictd.protocol.autopilot.landing import obstacle_in
+from verdictd.protocol.jobs import Job, LandingJob
+from verdictd.protocol.review.results import Gate, PinnedCommit
 from verdictd.protocol.runs import LandingResult
-from verdictd.protocol.tasks.task import Task
+
+_CONFLICTS_NAMED_MAX = 20
 
 
-async def land(
-    branch: Branch,
-    task: Task,
-    verdict: VerdictRecorded,
-    check: Callable[[Pin], Awaitable[Gate]],
-    answered_flags: set[str],
-) -> LandingResult:
-    assert task.pin
-    while True:
-        tip, work = await to_thread.run_sync(branch.tip), task.pin
-        if tip and (commit := await to_thread.run_sync(branch.commit_of, task.id, tip, work.base)):
-            return LandingResult(commit=commit)
-        if place := await to_thread.run_sync(branch.checked_out_in):
-            detail = (
-                f"`{branch.name}` is checked out in {place}. The work lands by itself once you switch away from it."
-            )
-            return LandingResult(obstacle="checked_out", detail=detail)
-        # A branch that was deleted, or never made, starts from HEAD: not from whatever this work was based on.
-        onto = tip or await to_thread.run_sync(branch.repository.head) or work.base
-        if onto != work.base:
-            try:
-                work = await to_thread.run_sync(branch.merged, work, onto, task.id)
-            except Conflict as paths:
-                return LandingResult(obstacle="clash", detail=f"It conflicts with `{branch.name}` in: {paths}")
-            if not work.is_empty and (obstacle := _obstacle(await check(work), branch.name, answered_flags)):
-                return obstacle
-        if commit := await to_thread.run_sync(branch.advance, tip, work, _message(task, verdict)):
-            return LandingResult(commit=commit)
+async def commit_onto(order: LandingJob, store: GitStore, check: Callable[[Job], Awaitable[Gate]]) -> LandingResult:
+    work = order.job.pin
+    if order.onto != work.base:
+        try:
+            work = await store.write(partial(_merge, store, work, order.onto))
+        except GitError as error:
+            if not (paths := os.fsdecode(error.output).split("\0")[1:-1]):
+                raise
+            named = printable(", ".join(paths[:_CONFLICTS_NAMED_MAX]))
+            return LandingResult(obstacle="clash", detail=f"It conflicts with `{order.branch}` in: {named}")
+        gate = Gate() if work.is_empty else await check(replace(order.job, pin=work))
+        if obstacle := obstacle_in(gate, order.branch, order.answered_flags):
+            return obstacle
+    dates = dict.fromkeys(("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}")
+    git = Git(store.path, store.git.env | dates)
+    commit = partial(git.text, "commit-tree", "-p", work.base, work.tree, stdin=order.message)
+    return LandingResult(commit=work.base if work.is_empty else await store.write(commit))
 
 
-def _obstacle(gate: Gate, branch: str, answered_flags: set[str]) -> LandingResult | None:
-    if gate.returns:
-        return LandingResult(obstacle="clash", detail="\n".join([f"Merged onto `{branch}`, it is red.", *gate.returns]))
-    if problem := gate.cannot_run or "\n".join(gate.red_baseline):
-        return LandingResult(
-            obstacle="other", detail=f"Merged onto `{branch}`, it cannot be shown to be green. {problem}"
-        )
-    if flags := [flag.text for flag in gate.flags if flag.text not in answered_flags]:
-        return LandingResult(
-            obstacle="clash", detail="\n".join([f"Merged onto `{branch}`, it raises new flags.", *flags])
-        )
-    return None
-
-
-def _message(task: Task, verdict: VerdictRecorded) -> str:
-    """Each value is one line, so that no text of an agent's can pass for a trailer."""
-    trailers = {
-        "Verdictd-Verdict": f"{verdict.verdict} (round {verdict.round})",
-        "Verdictd-Reviewer": verdict.reviewer,
-        "Verdictd-Executor": task.executor or "",
-    }
-    subject, *lines = (visible(" ".join(text.split())) for text in (task.title, *map(": ".join, trailers.items())))
-    return "\n".join([subject, "", f"{TASK_TRAILER}: {task.id}", *lines, ""])
+def _merge(store: GitStore, work: PinnedCommit, onto: str) -> PinnedCommit:
+    """Put the reviewed change on `onto`, with nothing else of the history that it was made on."""
+    with tempfile.TemporaryDirectory(dir=store.path, prefix="intake-") as scratch:
+        git = Git(Path(scratch), store.git.env | {"GIT_WORK_TREE": scratch, "GIT_INDEX_FILE": f"{scratch}/.git-index"})
+        # git reads how to merge a file, such as `merge=union`, only from a work tree.
+        git.text("read-tree", tip_tree := git.text("rev-parse", f"{onto}^{{tree}}"))
+        attributes = [path for path in git.fields("ls-files", "-z") if Path(path).name == ".gitattributes"]
+        git.fields("checkout-index", "-z", "--stdin", stdin=attributes)
+        # With the base as its parent, the base is what the merge starts from.
+        theirs = git.text("commit-tree", "-p", work.base, "-m", "The branch", tip_tree)
+        [tree] = git.fields("merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", theirs, work.commit)
+        commit = git.text("commit-tree", "-p", onto, "-m", "The work under review", tree)
+    return PinnedCommit(commit=commit, tree=tree, base=onto, subfolder=work.subfolder, is_empty=tree == tip_tree)

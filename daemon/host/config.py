@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal, get_args
 
@@ -19,7 +20,7 @@ _Command = tuple[Annotated[str, Meta(pattern=r"\A[^\x00]*\Z")], ...]
 _Sandbox = Literal["auto", "off"]
 _AgentKind = Literal["claude", "codex", "gemini", "opencode"]
 _AGENT_KINDS: tuple[_AgentKind, ...] = get_args(_AgentKind)
-NoticeKind = Literal["task.claimed", "task.review", "task.accepted", "task.needs_user"]
+NoticeKind = Literal["task.claimed", "task.review.owed", "task.accepted", "task.needs_user"]
 _CHOICES = {"sandbox": get_args(_Sandbox), "kind": _AGENT_KINDS, "kinds": get_args(NoticeKind)}
 
 
@@ -119,3 +120,10 @@ def _line_at_fault(lines: list[str], error: str) -> int:
                 continue
         return count + 1
     return 1
+
+
+@dataclass
+class Settings:
+    """Holds the config in force, which a reload replaces."""
+
+    config: Config

@@ -11,10 +11,8 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Protocol
 
-from verdictd.daemon.client.scratch import VERDICTD
-from verdictd.daemon.host.home import Home, SetupError
-from verdictd.daemon.host.sandbox.process import clean_environment
-from verdictd.daemon.services.callers import ensure_user_token
+from verdictd.daemon.host.home import VERDICTD, Home, SetupError, ensure_user_token
+from verdictd.daemon.host.sandbox.environment import clean_environment
 
 _SET_BY_THE_MANAGER = ("HOME", "USER", "LOGNAME")
 _WHERE_LOGINS_ARE = ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME")

@@ -1,102 +1,80 @@
-"""Which ADR versions are proposed, in force or replaced. It is part of the artifacts projection, whose ids it uses.
+"""Which ADR versions are proposed, in force or replaced, as the events say. The ids are those of `artifacts`."""
 
-An agent's version comes into force only through a report made after it, since only then does a reviewer see it.
-"""
-
+import json
 import sqlite3
+from typing import Any
 
-import msgspec
+from msgspec.structs import replace
 
-from verdictd.daemon.journal.rows import latest_seq, to_json
-from verdictd.protocol.events import Accepted, AdrConfirmed, ArtifactRecorded, PersonAnswered, Record
+from verdictd.daemon.journal.rows import insert_records, last_seq, latest_seq, record_at, select_records, to_json
+from verdictd.protocol.events import Accepted, AdrEnacted, ArtifactRecorded, PersonAnswered, Record
+from verdictd.protocol.identity import DAEMON
+from verdictd.protocol.ids import GENERAL
+from verdictd.protocol.projects.adrs_in_force import AdrVersion, enactments, ended_by, may_enact, proposals
 from verdictd.protocol.review.adr import Adr
-from verdictd.protocol.tasks.task import DONE_BY_USER, Status, Task
+from verdictd.protocol.tasks.task import Status, Task
 
 TABLE = [
     """CREATE TABLE adrs (
-        id INTEGER PRIMARY KEY, seq INTEGER NOT NULL, project TEXT NOT NULL, title TEXT NOT NULL, task_id TEXT NOT NULL,
-        supersedes TEXT NOT NULL, status TEXT NOT NULL, in_force_seq INTEGER)""",
-    "CREATE INDEX adrs_by_status ON adrs (project, status, title)",
-    "CREATE INDEX adrs_by_task ON adrs (task_id, project, status)",
+            id INTEGER PRIMARY KEY, seq INTEGER NOT NULL, project TEXT NOT NULL, title TEXT NOT NULL,
+            task_id TEXT NOT NULL, supersedes TEXT NOT NULL, status TEXT NOT NULL, in_force_seq INTEGER)""",
+    "CREATE INDEX adrs_by_status ON adrs (project, status)",
+    "CREATE INDEX adrs_by_task ON adrs (task_id, status)",
 ]
-_NO_LIMIT = 2**62
-
-
-def add(db: sqlite3.Connection, artifact_id: int, record: Record, event: ArtifactRecorded) -> None:
-    row = [artifact_id, record.seq, event.project, event.title, record.task_id, to_json(event.supersedes)]
-    db.execute("INSERT INTO adrs VALUES (?, ?, ?, ?, ?, ?, 'proposed', NULL)", row)
-    if record.actor.is_user:
-        _enact(db, artifact_id, record.seq)
+_ADD = "INSERT INTO adrs SELECT id, seq, project, title, ?2, ?3, 'proposed', NULL FROM artifacts WHERE seq = ?1"
+_ENACT = "UPDATE adrs SET status = 'in_force', in_force_seq = ? WHERE id = ifnull(?, (SELECT max(id) FROM adrs))"
+_HAND_ON = "UPDATE adrs SET task_id = ? WHERE task_id = ? AND +project = ? AND status = 'proposed'"
 
 
 def follow(db: sqlite3.Connection, record: Record) -> None:
     event = record.event
-    if isinstance(event, AdrConfirmed):
-        _enact(db, event.artifact_id, record.seq)
-    elif isinstance(event, Accepted) and event.outcome != DONE_BY_USER:
-        _enact_reviewed(db, record)
+    if isinstance(event, ArtifactRecorded) and event.kind == "adr":
+        db.execute(_ADD, [record.seq, record.task_id, to_json(event.supersedes)])
+    elif isinstance(event, AdrEnacted):
+        db.executemany("UPDATE adrs SET status = 'replaced' WHERE id = ?", zip(event.replaces))
+        db.execute(_ENACT, [event.as_of or record.seq, event.artifact_id])
     elif isinstance(event, PersonAnswered) and event.successor:
-        query = "UPDATE adrs SET task_id = ? WHERE task_id = ? AND project = ? AND status = 'proposed'"
-        db.execute(query, [event.successor, record.task_id, record.project])
+        db.execute(_HAND_ON, [event.successor, record.task_id, record.project])
 
 
-def is_in_force(db: sqlite3.Connection, project: str, artifact_id: int) -> bool:
-    query = "SELECT 1 FROM adrs WHERE id = ? AND project = ? AND status = 'in_force'"
-    return bool(db.execute(query, [artifact_id, project]).fetchall())
+def versions(db: sqlite3.Connection, project: str | None) -> list[AdrVersion]:
+    query = """SELECT id, seq, title, task_id, supersedes, in_force_seq FROM adrs
+               WHERE project = ? AND status IN ('proposed', 'in_force') ORDER BY id"""
+    rows = db.execute(query, [project])
+    return [AdrVersion(row[0], row[1], row[2], row[3], tuple(json.loads(row[4])), row[5]) for row in rows]
+
+
+def enactments_of(db: sqlite3.Connection, record: Record) -> list[AdrEnacted]:
+    proposed = "SELECT 1 FROM adrs WHERE task_id = ? AND status = 'proposed'"
+    if isinstance(record.event, Accepted) and not db.execute(proposed, [record.task_id]).fetchall():
+        return []
+    return enactments(record, versions(db, record.project), _report_seq(db, record.task_id))
+
+
+def record_enactments(db: sqlite3.Connection, after_seq: int) -> None:
+    """Append what the rule decides for stored history that never passed through it."""
+    clauses = """WHERE seq > ? AND (type = 'AdrConfirmed' OR seq IN (SELECT seq FROM adrs)
+                 OR type = 'Accepted' AND task_id IN (SELECT task_id FROM adrs)) ORDER BY seq"""
+    for cause in list(filter(may_enact, select_records(db, clauses, [after_seq]))):
+        for event in enactments_of(db, cause):
+            event = replace(event, as_of=cause.seq)
+            record = replace(cause, seq=last_seq(db) + 1, event=event, actor=DAEMON, via="import", key=None)
+            insert_records(db, [record])
+            follow(db, record)
 
 
 def for_task(db: sqlite3.Connection, task: Task) -> list[Adr]:
-    """Those in force in its project, and those that its acceptance would put in force."""
-    query = "SELECT id FROM adrs WHERE project = ? AND status = 'in_force'"
-    found = [_load(db, adr_id) for (adr_id,) in db.execute(query, [task.project]).fetchall()]
-    if not task.is_closed:
-        before = _report_seq(db, task.id) if task.status is Status.REPORTED else _NO_LIMIT
-        for adr_id in _proposals(db, task.id, task.project, before):
-            replaces = tuple(ended for ended, _ in _ended_by(db, adr_id))
-            found.append(msgspec.structs.replace(_load(db, adr_id), is_proposed=True, replaces=replaces))
-    return sorted(found, key=lambda adr: adr.id)
-
-
-def _enact_reviewed(db: sqlite3.Connection, accepted: Record) -> None:
-    if not _proposals(db, accepted.task_id, accepted.project, _NO_LIMIT):
-        return
-    reported = _report_seq(db, accepted.task_id)
-    for adr_id in _proposals(db, accepted.task_id, accepted.project, reported):
-        # The reviewer may not have seen what came into force after the report, so ending that is left to the person.
-        if all(since < reported for _, since in _ended_by(db, adr_id)):
-            _enact(db, adr_id, accepted.seq)
-
-
-def _enact(db: sqlite3.Connection, adr_id: int, seq: int) -> None:
-    db.executemany("UPDATE adrs SET status = 'replaced' WHERE id = ?", [row[:1] for row in _ended_by(db, adr_id)])
-    db.execute(
-        """UPDATE adrs SET status = 'replaced' WHERE status = 'proposed' AND id < ?1
-           AND (project, title) = (SELECT project, title FROM adrs WHERE id = ?1)""",
-        [adr_id],
-    )
-    db.execute("UPDATE adrs SET status = 'in_force', in_force_seq = ? WHERE id = ?", [seq, adr_id])
-
-
-def _ended_by(db: sqlite3.Connection, adr_id: int) -> list[tuple[int, int]]:
-    """The ADRs in force that have its title or that it supersedes, each with when it came into force."""
-    query = """SELECT old.id, old.in_force_seq FROM adrs new JOIN adrs old USING (project)
-               WHERE new.id = ? AND old.status = 'in_force'
-               AND (old.title = new.title OR old.id IN (SELECT value FROM json_each(new.supersedes))) ORDER BY old.id"""
-    return db.execute(query, [adr_id]).fetchall()
-
-
-def _proposals(db: sqlite3.Connection, task_id: str, project: str | None, before_seq: int) -> list[int]:
-    """The latest version of each title."""
-    query = """SELECT max(id) FROM adrs INDEXED BY adrs_by_task
-               WHERE task_id = ? AND project = ? AND status = 'proposed' AND seq < ? GROUP BY title"""
-    return [adr_id for (adr_id,) in db.execute(query, [task_id, project, before_seq])]
+    """List the ADRs in force in a task's project, and those that its acceptance would put in force."""
+    known = versions(db, task.project)
+    before = _report_seq(db, task.id) if task.status is Status.REPORTED else 0 if task.is_closed else 2**62
+    proposed, found = proposals(known, task.id, before), []
+    for adr in (each for each in known if each.in_force_seq or each in proposed):
+        event, replaces = record_at(db, adr.seq).event, () if adr.in_force_seq else ended_by(adr, known)
+        assert adr.id and isinstance(event, ArtifactRecorded)
+        state: dict[str, Any] = {"is_proposed": adr in proposed, "replaces": tuple(old.id for old in replaces)}
+        found.append(Adr(id=adr.id, title=event.title, body=event.body, paths=event.paths, **state))
+    return found
 
 
 def _report_seq(db: sqlite3.Connection, task_id: str) -> int:
-    return latest_seq(db, task_id, "type = 'ReportSubmitted'") or 0
-
-
-def _load(db: sqlite3.Connection, adr_id: int) -> Adr:
-    [(payload,)] = db.execute("SELECT payload FROM events JOIN adrs USING (seq) WHERE id = ?", [adr_id])
-    event = msgspec.json.decode(payload, type=ArtifactRecorded)
-    return Adr(id=adr_id, title=event.title, body=event.body, paths=event.paths)
+    return (task_id != GENERAL and latest_seq(db, task_id, "type = 'ReportSubmitted'")) or 0

@@ -10,7 +10,7 @@ import trio
 from verdictd.daemon.journal.guard import FileGuard
 from verdictd.daemon.journal.projections import project
 from verdictd.daemon.journal.rows import insert_records, last_seq
-from verdictd.daemon.journal.worker import sleep_until_rescheduled
+from verdictd.daemon.journal.writer import sleep_until_rescheduled
 from verdictd.protocol.events import Record
 from verdictd.protocol.refusals import Refused
 from verdictd.protocol.tasks.task import Task

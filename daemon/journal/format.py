@@ -6,8 +6,14 @@ from contextlib import closing, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 
+import aiosqlite
+from anyio.from_thread import BlockingPortal, start_blocking_portal
+
 from verdictd.daemon import __version__
 from verdictd.daemon.host.home import SetupError
+from verdictd.daemon.journal.adrs import record_enactments
+from verdictd.daemon.journal.projections import rebuild_projections
+from verdictd.daemon.journal.rows import transaction
 
 Migration = Callable[[sqlite3.Connection], None]
 _APPLICATION_ID = int.from_bytes(b"vrdd")
@@ -36,25 +42,35 @@ def _allow_new_events(db: sqlite3.Connection) -> None:
     """No row changes. The new number keeps out older versions, which would ignore a passphrase or a token's limits."""
 
 
-MIGRATIONS: Sequence[Migration] = (_create_events, _allow_new_events)
+def _record_adrs_in_force(db: sqlite3.Connection) -> None:
+    """Earlier formats worked out anew at each rebuild which ADRs are in force. This appends that as events."""
+    rebuild_projections(db)
+    record_enactments(db, 0)
+
+
+MIGRATIONS: Sequence[Migration] = (_create_events, _allow_new_events, _record_adrs_in_force)
 """Step N takes format N to N + 1. Projections need no step: they are rebuilt whenever their definition changes."""
 
 FORMAT_VERSION = len(MIGRATIONS)
+FIRST_FORMAT_WITH_ENACTMENTS = 3
+
+
+def _read_only(path: Path) -> str:
+    return f"{path.absolute().as_uri()}?mode=ro"
 
 
 @contextmanager
-def transaction(db: sqlite3.Connection) -> Iterator[None]:
-    db.execute("BEGIN IMMEDIATE")
-    try:
-        yield
-        db.execute("COMMIT")
-    finally:
-        if db.in_transaction:
-            db.execute("ROLLBACK")
+def long_reader(path: Path) -> Iterator[tuple[BlockingPortal, aiosqlite.Connection]]:
+    """Opens a connection for work that takes long. aiosqlite needs asyncio, so it is called through the portal."""
+    with (
+        start_blocking_portal("asyncio") as portal,
+        portal.wrap_async_context_manager(aiosqlite.connect(_read_only(path), uri=True)) as db,
+    ):
+        yield portal, db
 
 
 def connect_read_only(path: Path) -> sqlite3.Connection:
-    return sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True, isolation_level=None)
+    return sqlite3.connect(_read_only(path), uri=True, isolation_level=None)
 
 
 @contextmanager
@@ -80,7 +96,7 @@ def stopped_at(path: Path, error: sqlite3.Error) -> SetupError:
 def connect_writer(path: Path, migrations: Sequence[Migration] = MIGRATIONS) -> sqlite3.Connection:
     """Open the journal in the current format. The caller owns the home."""
     try:
-        db = sqlite3.connect(path, isolation_level=None)
+        db = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
         try:
             version = format_version(db, path, newest=len(migrations))
             db.execute("PRAGMA journal_mode = WAL")
@@ -109,17 +125,23 @@ def format_version(db: sqlite3.Connection, path: Path, *, newest: int = FORMAT_V
     return version
 
 
-def copy_journal(db: sqlite3.Connection, destination: Path) -> None:
-    """Only a whole copy gets that name."""
+@contextmanager
+def new_copy(destination: Path) -> Iterator[sqlite3.Connection]:
+    """Opens a database to copy the journal into. It gets its name only once the copy is whole."""
     unfinished = destination.with_name(".unfinished-copy")
-    with closing(sqlite3.connect(unfinished)) as copy:
-        db.backup(copy)
+    with closing(sqlite3.connect(unfinished, check_same_thread=False)) as copy:
+        yield copy
     unfinished.rename(destination)
+
+
+def copy_journal(path: Path, destination: Path) -> None:
+    with long_reader(path) as (portal, db), new_copy(destination) as copy:
+        portal.call(db.backup, copy)
 
 
 def _migrate(db: sqlite3.Connection, path: Path, version: int, migrations: Sequence[Migration]) -> None:
     if version:
-        copy_journal(db, path.with_name(f"{path.name}.format-{version}.{datetime.now(UTC):%Y%m%dT%H%M%S}.bak"))
+        copy_journal(path, path.with_name(f"{path.name}.format-{version}.{datetime.now(UTC):%Y%m%dT%H%M%S}.bak"))
     with transaction(db):
         for migration in migrations[version:]:
             migration(db)

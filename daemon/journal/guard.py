@@ -15,9 +15,9 @@ from typing import NamedTuple
 
 import structlog
 
-from verdictd.daemon.journal.format import copy_journal
+from verdictd.daemon.journal.format import new_copy
 from verdictd.daemon.journal.rows import last_seq
-from verdictd.daemon.journal.worker import Worker
+from verdictd.daemon.journal.writer import Writer
 from verdictd.protocol.refusals import Refused
 
 WAL_BYTES_MAX = 16 * 1024 * 1024
@@ -43,7 +43,7 @@ def _stamp(path: str) -> _Stamp:
 class FileGuard:
     """One commit at a time uses it. Checkpoints are made here, so any other change to the main file is foreign."""
 
-    def __init__(self, path: Path, writer: Worker, seq: int) -> None:
+    def __init__(self, path: Path, writer: Writer, seq: int) -> None:
         self._path, self._writer = path, writer
         self.seq = seq
         """Of the last event that was committed."""
@@ -126,7 +126,8 @@ class FileGuard:
 
         def save(db: sqlite3.Connection) -> None:
             try:
-                copy_journal(db, copy)
+                with new_copy(copy) as target:
+                    db.backup(target)
             finally:
                 # Left full, the log would be played into whichever journal has this name at the next start.
                 _checkpoint(db, "TRUNCATE")

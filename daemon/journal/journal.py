@@ -2,37 +2,38 @@
 
 import sqlite3
 from collections import OrderedDict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from anyio.from_thread import start_blocking_portal
+import anyio
+from anyio import to_thread
 
 from verdictd.daemon.host.disk import lack_of_room
 from verdictd.daemon.host.home import SetupError
+from verdictd.daemon.journal import adrs
 from verdictd.daemon.journal.commit import GroupCommit
-from verdictd.daemon.journal.format import connect_read_only, connect_writer, stopped_at
+from verdictd.daemon.journal.format import connect_read_only, connect_writer, long_reader, stopped_at
 from verdictd.daemon.journal.guard import WAL_BYTES_MAX, FileGuard
-from verdictd.daemon.journal.projections import links, refresh_projections, registry, tasks
-from verdictd.daemon.journal.rows import SETS_TASK_TEXT, last_seq, latest_seq, record_at, select_records
-from verdictd.daemon.journal.worker import Worker, open_worker
-from verdictd.protocol.events import Event, Record, TaskAmended, TaskDrafted
+from verdictd.daemon.journal.projections import artifacts, links, refresh_projections, registry, tasks
+from verdictd.daemon.journal.rows import SETS_TASK_TEXT, Scan, last_seq, latest_seq, record_at, select_records
+from verdictd.daemon.journal.writer import Writer
+from verdictd.protocol.events import AdrEnacted, Event, Record, TaskAmended, TaskDrafted
 from verdictd.protocol.tasks.task import Task
 
-T = TypeVar("T")
 E = TypeVar("E", bound=Event)
 _RECORDS_KEPT, _TASKS_KEPT = 4, 256
 
 
 class Journal:
-    def __init__(self, db: sqlite3.Connection, guard: FileGuard, scanner: Worker) -> None:
+    def __init__(self, db: sqlite3.Connection, guard: FileGuard, scan: Scan) -> None:
         self.db = db
         """Read-only, for indexed and bounded queries: those take less time than a hop to another thread."""
         self.guard = guard
         self._commit = GroupCommit(guard)
-        self._scanner = scanner
+        self.scan = scan
         self._just_written: OrderedDict[str, Task] = OrderedDict()
         """The next call is often about one of these, and each commit empties the cache of `db`."""
         # A long text is read page by page, and would be decoded whole for each.
@@ -46,13 +47,21 @@ class Journal:
         while len(self._just_written) > _TASKS_KEPT:
             self._just_written.popitem(last=False)
 
-    async def last_look(self) -> None:
-        await self._commit.finish()
-        await self.guard.inspect()
+    async def watch(self) -> None:
+        """When cancelled, rescue a journal that was deleted since the last write. It is still open here."""
+        try:
+            await anyio.sleep_forever()
+        finally:
+            with anyio.CancelScope(shield=True), suppress(OSError):
+                await self._commit.finish()
+                await self.guard.inspect()
 
-    async def scan(self, query: Callable[[sqlite3.Connection], T]) -> T:
-        """Run a query whose time grows with the journal, off the event loop."""
-        return await self._scanner.run(query)
+    async def damage(self) -> str | None:
+        try:
+            [(verdict,)] = await self.scan("PRAGMA quick_check(1)", {})
+        except sqlite3.Error as error:
+            verdict = str(error)
+        return None if verdict == "ok" else str(verdict)
 
     def task(self, task_id: str) -> Task | None:
         return self._just_written.get(task_id) or tasks.load(self.db, task_id)
@@ -72,6 +81,12 @@ class Journal:
     def blocks_transitively(self, blocker_id: str, blocked_id: str) -> bool:
         return links.blocks_transitively(self.db, blocker_id, blocked_id)
 
+    def enactments(self, record: Record) -> list[AdrEnacted]:
+        return adrs.enactments_of(self.db, record)
+
+    def has_artifact(self, project: str, title: str) -> bool:
+        return bool(artifacts.newest_first(self.db, {"project": project, "title": title}, 1))
+
     def latest(self, task_id: str, event_type: type[E]) -> E | None:
         event = self._latest(task_id, "type = ?", [event_type.__name__])
         return event if isinstance(event, event_type) else None
@@ -89,13 +104,19 @@ class Journal:
 def open_journal(path: Path) -> Iterator[Journal]:
     _bring_up_to_date(path)
     with (
-        start_blocking_portal("asyncio") as portal,
-        open_worker(portal, lambda: _connect_guarded(path)) as writer,
-        open_worker(portal, lambda: connect_read_only(path)) as scanner,
+        closing(Writer(lambda: _connect_guarded(path))) as writer,
+        long_reader(path) as (portal, scanner),
         closing(connect_read_only(path)) as db,
     ):
         seq = last_seq(db)  # The first read makes the files that the guard then watches.
-        yield Journal(db, FileGuard(path, writer, seq), scanner)
+        turn = anyio.CapacityLimiter(1)
+
+        async def scan(query: str, parameters: Mapping[str, object]) -> list[Any]:
+            return list(
+                await to_thread.run_sync(portal.call, scanner.execute_fetchall, query, parameters, limiter=turn)
+            )
+
+        yield Journal(db, FileGuard(path, writer, seq), scan)
 
 
 def _bring_up_to_date(path: Path) -> None:

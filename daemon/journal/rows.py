@@ -1,7 +1,8 @@
 """Records and tasks as rows, and back."""
 
 import sqlite3
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from datetime import datetime
 from typing import Any
 
@@ -16,6 +17,9 @@ SETS_TASK_TEXT = "(type = 'TaskDrafted' OR type = 'TaskAmended' AND json_type(pa
 
 Projects = str | tuple[str, ...] | None
 """What a query covers: one project, several, or with None all of them."""
+
+Scan = Callable[[str, Mapping[str, object]], Awaitable[list[Any]]]
+"""Runs a query whose time grows with the journal, off the event loop."""
 
 _encode = msgspec.json.Encoder().encode
 decode_task = msgspec.json.Decoder(Task).decode
@@ -90,3 +94,14 @@ def _from_row(row: Any) -> Record:
         title=title,
         key=key,
     )
+
+
+@contextmanager
+def transaction(db: sqlite3.Connection) -> Iterator[None]:
+    db.execute("BEGIN IMMEDIATE")
+    try:
+        yield
+        db.execute("COMMIT")
+    finally:
+        if db.in_transaction:
+            db.execute("ROLLBACK")

@@ -1,5 +1,6 @@
 """One JSON line per transition, refusal and review step. Facts only: never a token, a lease id or a report."""
 
+import atexit
 import logging
 import os
 import sys
@@ -22,6 +23,7 @@ from verdictd.protocol.tasks.transitions import STATUS_EVENTS
 
 LOG_BYTES_MAX = 10 * 1024 * 1024
 _OLD_LOGS_KEPT = 3
+_STDERR_BACKLOG_MAX, _STDERR_DELAY_S, _CLOSE_S_MAX = 10_000, 0.05, 0.5
 _encode_lines = msgspec.json.Encoder(enc_hook=repr).encode_lines
 log = structlog.get_logger()
 
@@ -40,7 +42,7 @@ class _LogFile(RotatingFileHandler):
             if self._size + len(lines) > LOG_BYTES_MAX:
                 self._size = 0
                 self.doRollover()
-            self.stream = self.stream or self._open()
+            self.stream = self.stream or open(self.baseFilename, "a", encoding="utf-8")  # noqa: SIM115
             file = self.stream.fileno()
             if (written := os.write(file, lines)) == len(lines):
                 self._size += written
@@ -55,39 +57,47 @@ class Logs:
         self._file = _LogFile(path)
         # With repr, control characters in a name never reach the terminal.
         self._console = structlog.dev.ConsoleRenderer(repr_native_str=True) if sys.stderr.isatty() else None
-        self._for_stderr: deque[str] = deque()
+        self._for_stderr: deque[bytes] = deque(maxlen=_STDERR_BACKLOG_MAX)
+        self._has_lines, self._closing = threading.Event(), threading.Event()
+        self._thread = threading.Thread(target=self._feed_stderr, daemon=True)
+        self._thread.start()
 
     def __call__(self, logger: object, method: str, entry: EventDict) -> NoReturn:
         """structlog's last processor."""
         self._write([entry])
-        self.flush()
         raise structlog.DropEvent
 
     def follow(self, records: Sequence[ev.Record], tasks: Sequence[Task]) -> None:
-        """A commit's lines reach the file at once, and standard error with the next `flush`.
-
-        Passing each through the processors, and waking the reader of standard error for it, would slow writes by a
-        tenth.
-        """
+        """Log a commit. Its lines skip the processors, which would slow writes."""
         statuses, now = {task.id: task.status for task in tasks}, datetime.now(UTC)
         self._write([_entry(record, statuses.get(record.task_id), now) for record in records])
 
-    def flush(self) -> None:
-        lines = []
-        with suppress(IndexError):  # Other threads log too.
-            while True:
-                lines.append(self._for_stderr.popleft())
-        with suppress(OSError):
-            sys.stderr.write("".join(lines))
+    def _feed_stderr(self) -> None:
+        """Runs on a thread of its own, since nobody may be reading. The oldest lines are then dropped."""
+        while self._has_lines.wait() and (self._for_stderr or not self._closing.is_set()):
+            self._has_lines.clear()
+            lines = [self._for_stderr.popleft() for _ in range(len(self._for_stderr))]
+            with suppress(OSError):
+                os.write(2, b"".join(lines))
+            # Waking the reader for each line would slow writes by a tenth.
+            if self._closing.wait(_STDERR_DELAY_S):
+                self._has_lines.set()
+
+    def close(self) -> None:
+        self._closing.set()
+        self._has_lines.set()
+        self._thread.join(_CLOSE_S_MAX)
 
     def _write(self, entries: list[EventDict]) -> None:
         lines = _encode_lines(entries)
         self._file.append(lines)
         if self._console:
             plain = msgspec.to_builtins(entries, enc_hook=repr)
-            self._for_stderr.extend(f"{self._console(None, '', entry)}\n" for entry in plain)
+            self._for_stderr.extend(f"{self._console(None, '', entry)}\n".encode() for entry in plain)
         else:
-            self._for_stderr.append(lines.decode())
+            self._for_stderr.append(lines)
+        if not self._has_lines.is_set():
+            self._has_lines.set()
 
 
 def _entry(record: ev.Record, status: Status | None, now: datetime) -> EventDict:
@@ -121,6 +131,7 @@ class _LibraryLogs(logging.Handler):
 
 def configure_logs(path: Path) -> Logs:
     logs = Logs(path)
+    atexit.register(logs.close)
     structlog.configure(
         processors=[
             structlog.contextvars.merge_contextvars,

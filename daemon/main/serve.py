@@ -4,6 +4,7 @@ import os
 import resource
 import signal
 import threading
+from collections.abc import Callable
 
 import anyio
 import structlog
@@ -11,16 +12,15 @@ import structlog
 from verdictd.daemon import __version__
 from verdictd.daemon.host.config import Config, load_config
 from verdictd.daemon.host.git.command import end_git_with_this_process
-from verdictd.daemon.host.home import Home
+from verdictd.daemon.host.home import Home, SetupError
 from verdictd.daemon.host.ownership import own
-from verdictd.daemon.host.sandbox.leftovers import clear_leftovers
 from verdictd.daemon.journal.journal import open_journal
-from verdictd.daemon.main.background import Duties
 from verdictd.daemon.main.logs import Logs, configure_logs
 from verdictd.daemon.main.socket_path import listening
 from verdictd.daemon.main.systemd import feed_watchdog, notify
-from verdictd.daemon.main.wiring import App
+from verdictd.daemon.main.wiring import start_parts
 from verdictd.daemon.mcp.listener import SocketServer
+from verdictd.daemon.services.pruning import clear_leftovers
 from verdictd.protocol.limits import CONNECTIONS_MAX
 
 _DRAIN_S_MAX = 2.5
@@ -45,17 +45,15 @@ async def _serve(home: Home, config: Config, logs: Logs) -> None:
         end_git_with_this_process()
         with open_journal(home.journal) as journal:
             async with anyio.create_task_group() as group:
-                app = App(home, config, journal, logs, group)
-                server = SocketServer(app, listener)
+                toolbox, reload = start_parts(home, config, journal, logs, group)
+                server = SocketServer(toolbox, group, listener)
                 group.start_soon(server.accept_connections)
                 group.start_soon(feed_watchdog)
-                duties = Duties(app)
-                duties.start()
                 notify("READY=1", "STATUS=Serving")
                 log.info("started", version=__version__, socket=str(home.socket), pid=os.getpid())
 
                 while (received := await anext(signals)) is signal.SIGHUP:
-                    duties.reload()
+                    _reload(reload)
                 notify("STOPPING=1")
                 log.info("stopping", signal=received.name)
                 _exit_after(_STOP_S_MAX)
@@ -64,6 +62,17 @@ async def _serve(home: Home, config: Config, logs: Logs) -> None:
                 server.hang_up()
                 group.cancel_scope.cancel()
     log.info("stopped")
+
+
+def _reload(reload: Callable[[], None]) -> None:
+    try:
+        reload()
+    except SetupError as error:
+        log.error("reload_failed", error=f"{error} The old settings stay in force.")
+        notify("STATUS=config.toml is broken, so the old settings stay in force. See `verdictd doctor`.")
+    else:
+        log.info("reloaded")
+        notify("STATUS=Serving")
 
 
 def _allow_open_files() -> None:

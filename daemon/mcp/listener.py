@@ -9,6 +9,7 @@ import mcp_types as types
 import msgspec
 import structlog
 import trio
+from anyio.abc import TaskGroup
 from mcp.server.lowlevel import NotificationOptions
 from mcp.server.runner import serve_dual_era_loop, serve_loop
 from msgspec import Meta, Struct
@@ -17,8 +18,8 @@ from verdictd.daemon.host import peers
 from verdictd.daemon.host.rpc.greeting import HELLO, version_mismatch
 from verdictd.daemon.host.rpc.messages import error_line
 from verdictd.daemon.host.rpc.wire import Wire
-from verdictd.daemon.main.wiring import App
 from verdictd.daemon.mcp.server import Peer, build_server
+from verdictd.daemon.mcp.toolbox import Toolbox
 from verdictd.protocol.limits import CONNECTIONS_MAX, NAME_CHARS_MAX
 from verdictd.protocol.refusals import Refused
 
@@ -38,9 +39,8 @@ class _Hello(Struct):
 
 
 class SocketServer:
-    def __init__(self, app: App, listener: socket.socket) -> None:
-        self._app = app
-        self._listener = listener
+    def __init__(self, toolbox: Toolbox, group: TaskGroup, listener: socket.socket) -> None:
+        self._toolbox, self._group, self._listener = toolbox, group, listener
         self._server = build_server()
         self._options = self._server.create_initialization_options(NotificationOptions(tools_changed=True))
         self._wires: set[Wire] = set()
@@ -55,7 +55,7 @@ class SocketServer:
                     log.warning("accept_failed", error=error.strerror)
                     await anyio.sleep(_ACCEPT_RETRY_S)
                 else:
-                    self._app.group.start_soon(self._attend, trio.SocketStream(connection))
+                    self._group.start_soon(self._attend, trio.SocketStream(connection))
 
     async def drain(self) -> None:
         """Take no more requests, and wait for those under way. A long wait is left for its bridge to send again."""
@@ -109,7 +109,7 @@ class SocketServer:
             hello = msgspec.convert(params or {}, _Hello)
             if mismatch := version_mismatch(hello.version):
                 raise Refused("invalid_argument", mismatch)
-            caller = self._app.authenticator.admit(
+            caller = self._toolbox.authenticator.admit(
                 token=hello.token,
                 session=hello.session,
                 name=hello.name or "",
@@ -119,10 +119,10 @@ class SocketServer:
                 as_shell=hello.as_shell,
             )
         except msgspec.ValidationError as error:
-            return Peer(self._app, Refused("unauthorized", f"The hello line is malformed: {error}. Connect again."))
+            return Peer(self._toolbox, Refused("unauthorized", f"The hello line is malformed: {error}. Connect again."))
         except Refused as refusal:
-            return Peer(self._app, refusal)
-        return Peer(self._app, caller)
+            return Peer(self._toolbox, refusal)
+        return Peer(self._toolbox, caller)
 
 
 async def _hang_up_when_revoked(peer: Peer, wire: Wire, connection: anyio.CancelScope) -> None:

@@ -5,7 +5,8 @@ from typing import Any
 
 import msgspec
 
-from verdictd.daemon.mcp.tool import Call, Tool
+from verdictd.daemon.mcp.tool import Tool
+from verdictd.daemon.services.call import Call
 from verdictd.protocol.commands import Request
 from verdictd.protocol.refusals import Refused, no_such_project, no_such_task
 
@@ -25,7 +26,7 @@ def require_in_scope(call: Call, tool: Tool, request: Request) -> None:
     if project and not call.caller.reaches(project):
         raise no_such_project(project)
     for task_id in task_ids:
-        task = call.app.journal.task(task_id)
+        task = call.journal.task(task_id)
         if not call.caller.reaches(task.project if task else task_id.partition("/")[0]):
             raise no_such_task(task_id)
     if not (project or task_ids or tool.keeps_to_scope):
@@ -37,8 +38,8 @@ def without_other_tasks(call: Call, reply: Any) -> Any:
     """A task can be linked to, wait for, or share a work tree with a task of another project, and then names it."""
 
     def shown(task_id: str) -> str:
-        is_known = task_id.partition("/")[0] in call.app.registry.projects
-        task = call.app.journal.task(task_id) if is_known else None
+        is_known = task_id.partition("/")[0] in call.registry.projects
+        task = call.journal.task(task_id) if is_known else None
         return _HIDDEN if task and not call.caller.reaches(task.project) else task_id
 
     def clean(part: Any) -> Any:

@@ -16,9 +16,8 @@ from msgspec.structs import replace
 from verdictd.actors.feed import REGISTRY
 from verdictd.daemon import __version__
 from verdictd.daemon.host.rpc.greeting import REQUEST_KEY
-from verdictd.daemon.main.wiring import App
 from verdictd.daemon.mcp import prompts
-from verdictd.daemon.mcp.toolbox import call_tool, guidance_for, log_refusal, tools_for
+from verdictd.daemon.mcp.toolbox import Toolbox
 from verdictd.daemon.services.callers import Caller
 from verdictd.protocol.limits import NAME_CHARS_MAX, SUBSCRIPTIONS_PER_CONNECTION_MAX
 from verdictd.protocol.refusals import Refused
@@ -46,8 +45,8 @@ A refusal has an `error` code and a `message` that says what to do next."""
 class Peer:
     """One client of the server: who it is, or why it is nobody."""
 
-    def __init__(self, app: App, identity: Caller | Refused) -> None:
-        self.app = app
+    def __init__(self, toolbox: Toolbox, identity: Caller | Refused) -> None:
+        self.toolbox, self._ledger = toolbox, toolbox.ledger
         self.subscriptions = 0
         self.session: ServerSession | None = None
         """Set by the handshake, in the era that has one."""
@@ -56,15 +55,15 @@ class Peer:
     @contextmanager
     def attached(self) -> Iterator[None]:
         """While a caller is attached, its leases are renewed."""
-        presence, identity = self.app.supervisor.presence, self._identity
+        presence, identity = self.toolbox.supervisor.presence, self._identity
         with presence.connected(identity.actor.id) if isinstance(identity, Caller) else nullcontext():
             yield
 
     def caller(self, context: "Context") -> Caller:
         caller = self._identity
         if isinstance(caller, Refused):
-            raise Refused(caller.code, caller.message)
-        self.app.authenticator.require_unrevoked(caller)
+            raise Refused(caller.code, caller.problem, *caller.steps)
+        self.toolbox.authenticator.require_unrevoked(caller)
         if not caller.actor.name:
             client = context.session.client_params
             caller.actor = replace(caller.actor, name=(client and client.client_info.name[:NAME_CHARS_MAX]) or "agent")
@@ -72,24 +71,24 @@ class Peer:
 
     async def until_revoked(self) -> None:
         """Returns when its token is revoked, which for most callers is never."""
-        caller, registry = self._identity, self.app.registry
+        caller, registry = self._identity, self._ledger.registry
         if not (isinstance(caller, Caller) and caller.actor.id in registry.tokens):
             return await anyio.sleep_forever()
         while not registry.is_revoked(caller.actor.id):
-            await self.app.feed.wait_for_change(REGISTRY)
+            await self._ledger.feed.wait_for_change(REGISTRY)
         return None
 
     async def follow_guidance(self, announce: Callable[[], Awaitable[None]], known: dict[str, str]) -> None:
         """Call `announce` whenever the descriptions of its tools change."""
         while True:
             if (current := self.guidance()) == known:
-                await self.app.feed.wait_for_change(REGISTRY)
+                await self._ledger.feed.wait_for_change(REGISTRY)
             else:
                 known = current
                 await announce()
 
     def guidance(self) -> dict[str, str]:
-        return guidance_for(self.app, self._identity) if isinstance(self._identity, Caller) else {}
+        return self.toolbox.guidance_for(self._identity) if isinstance(self._identity, Caller) else {}
 
     async def announce_tools(self) -> None:
         if self.session:
@@ -156,7 +155,9 @@ async def _get_prompt(context: Context, params: types.GetPromptRequestParams) ->
 
 
 async def _list_tools(context: Context, _: types.PaginatedRequestParams | None) -> types.ListToolsResult:
-    return types.ListToolsResult.model_validate({"tools": tools_for(context.lifespan_context.app, _admitted(context))})
+    return types.ListToolsResult.model_validate(
+        {"tools": context.lifespan_context.toolbox.tools_for(_admitted(context))}
+    )
 
 
 async def _call_tool(context: Context, params: types.CallToolRequestParams) -> Any:
@@ -165,10 +166,10 @@ async def _call_tool(context: Context, params: types.CallToolRequestParams) -> A
     notices: list[str] = []
     try:
         caller = peer.caller(context)
-        result = await call_tool(peer.app, caller, params.name, arguments, key=key, notices=notices)
+        result = await peer.toolbox.call(caller, params.name, arguments, key=key, notices=notices)
     except Refused as refusal:
-        log_refusal(peer.app, params.name, arguments, refusal)
-        return _result({"error": refusal.code, "message": refusal.message[:2000]}, notices, is_error=True)
+        peer.toolbox.log_refusal(params.name, arguments, refusal)
+        return _result(refusal.as_json(), notices, is_error=True)
     return _result(result, notices, is_error=False)
 
 

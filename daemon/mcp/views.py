@@ -16,31 +16,33 @@ _PRIVATE_FIELDS = ("token_digest", "session_digest", "barred", "hash_digest", "s
 
 
 def compact_task(task: Task) -> dict[str, Any]:
-    lease, entry = task.lease, task.needs_user
+    lease, entry = task.holding.lease, task.needs_user
     view: dict[str, Any] = {
         "task_id": task.id,
         "project": task.project,
         "title": task.title,
         "status": task.status,
-        "outcome": task.outcome,
-        "evidence": task.evidence,
-        "executor": task.executor,
+        "outcome": task.closing.outcome,
+        "evidence": task.closing.evidence,
+        "executor": task.holding.executor,
         "created_at": task.created_at,
         "updated_at": task.updated_at,
-        "task_text_length": task.text_length,
-        "report_length": task.report_length,
-        "has_report": task.report_length > 0,
+        "task_text_length": task.criteria.text_length,
+        "report_length": task.work.report_length,
+        "has_report": task.work.report_length > 0,
         "claimed_by": lease and lease.holder.name,
         "claimed_at": lease and lease.claimed_at,
         "claim_expires_at": lease and lease.expires_at,
-        "accept_state": task.accept_state,
-        "returns": task.returns,
-        "done_by_kind": task.reported_by.kind if task.reported_by and task.status is Status.ACCEPTED else None,
+        "accept_state": task.review.accept_state,
+        "returns": task.review.returns,
+        "done_by_kind": task.work.reported_by.kind
+        if task.work.reported_by and task.status is Status.ACCEPTED
+        else None,
         "needs_user": entry and entry.reason,
-        "ai_eligible": task.ai_eligible,
-        "priority": task.priority,
-        "round": task.round,
-        "criteria_version": task.criteria_version,
+        "ai_eligible": task.offer.ai_eligible,
+        "priority": task.offer.priority,
+        "round": task.work.round,
+        "criteria_version": task.criteria.version,
         "created_by_kind": task.created_by.kind,
         "created_by_name": task.created_by.name,
     }
@@ -48,21 +50,21 @@ def compact_task(task: Task) -> dict[str, Any]:
         view["inbox"] = {
             "detail": entry.detail,
             "since": entry.since,
-            "advice": advice(entry.reason, is_pinned=task.pin is not None),
+            "advice": advice(task.actions),
         }
-        view["is_pinned"] = task.pin is not None
-    if task.waits and not task.is_closed:
-        view["blocked_by"] = [wait.on_task_id for wait in task.waits[:10]]
-        view |= {"blocked_by_count": len(task.waits)} if task.waits[10:] else {}
-    if task.closed_by:
-        view |= {"closed_by_kind": task.closed_by.kind, "closed_by_name": task.closed_by.name}
-    if task.successor:
-        view["successor"] = task.successor
+        view["is_pinned"] = task.work.pin is not None
+    if task.links.waits and not task.is_closed:
+        view["blocked_by"] = [wait.on_task_id for wait in task.links.waits[:10]]
+        view |= {"blocked_by_count": len(task.links.waits)} if task.links.waits[10:] else {}
+    if task.closing.closed_by:
+        view |= {"closed_by_kind": task.closing.closed_by.kind, "closed_by_name": task.closing.closed_by.name}
+    if task.links.successor:
+        view["successor"] = task.links.successor
     if (dispatch := task.dispatch).landing:
         view["landing"] = {"state": dispatch.landing, "branch": dispatch.branch, "commit": dispatch.commit}
-    if task.recurring_id:
-        view["recurring_id"] = task.recurring_id
-    if task.is_imported:
+    if task.links.recurring_id:
+        view["recurring_id"] = task.links.recurring_id
+    if task.closing.is_imported:
         view["imported"] = True
     return view
 

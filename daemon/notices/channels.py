@@ -26,7 +26,8 @@ def channels_of(config: NotifyConfig) -> dict[str, Channel]:
 
 
 def _desktop(notice: Notice) -> tuple[Sequence[str], bytes]:
-    heading, body = visible(f"verdictd: {notice.summary}"), visible(f"{notice.title}\n{notice.task_id}")
+    about = f"{notice.title}\n{notice.task_id}" if notice.title else notice.detail or ""
+    heading, body = visible(f"verdictd: {notice.summary}"), visible(about)
     if sys.platform == "darwin":
         return [DESKTOP_NOTIFIER, "-e", _APPLESCRIPT, heading, body], b""
     # notify-send reads backslash escapes in the body, and the desktop reads markup in it.

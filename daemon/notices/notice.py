@@ -6,16 +6,17 @@ from msgspec import Struct
 
 from verdictd.daemon.host.config import NoticeKind
 from verdictd.protocol import events as ev
+from verdictd.protocol.events import DONE_BY_USER
 from verdictd.protocol.identity import ActorKind
-from verdictd.protocol.inbox import InboxEntry, Reason, inbox_entry
+from verdictd.protocol.inbox import Reason
 from verdictd.protocol.projects.alerts import PASSPHRASE_RESET
-from verdictd.protocol.tasks.task import DONE_BY_USER
+from verdictd.protocol.tasks.task import InboxEntry, inbox_entry
 
 EVENTS_OF_KIND: dict[NoticeKind, tuple[type[ev.Event], ...]] = {
     "task.claimed": (ev.Delegated, ev.LeaseGranted),
-    "task.review": (ev.ReportSubmitted,),
+    "task.review.owed": (ev.ReportSubmitted,),
     "task.accepted": (ev.Accepted,),
-    "task.needs_user": (ev.PersonNeeded, ev.WaitChanged, ev.PassphraseSet),
+    "task.needs_user": (ev.PersonNeeded, ev.WaitChanged, ev.PassphraseSet, ev.DispatchPaused),
 }
 
 
@@ -50,6 +51,8 @@ def notice_of(record: ev.Record) -> Notice | None:
             entry = inbox_entry(event.reason, event.detail, record.at)
         case ev.WaitChanged(state="stuck"):
             entry = inbox_entry("blocker_closed", f"{event.on_task_id} was closed without being accepted.", record.at)
+        case ev.DispatchPaused(pause=pause) if pause.reason != "person" and pause.detail:
+            entry = inbox_entry(pause.reason, pause.detail, record.at)
         case ev.PassphraseSet(is_reset=True):
             summary = PASSPHRASE_RESET
         case _:

@@ -8,12 +8,17 @@ import msgspec
 import structlog
 from anyio import to_thread
 
+from verdictd.actors.feed import Feed
+from verdictd.daemon.host.config import NotifyConfig
 from verdictd.daemon.host.home import Home
-from verdictd.daemon.host.sandbox.process import Child, Tail, clean_environment, run_child
+from verdictd.daemon.host.sandbox.environment import clean_environment
+from verdictd.daemon.host.sandbox.process import Child, run_child
+from verdictd.daemon.host.tail import Tail
 from verdictd.daemon.host.textfiles import replace_text
-from verdictd.daemon.journal.rows import last_seq, select_records
-from verdictd.daemon.main.wiring import App
-from verdictd.daemon.notices.channels import Channel
+from verdictd.daemon.journal import events
+from verdictd.daemon.journal.journal import Journal
+from verdictd.daemon.journal.rows import last_seq
+from verdictd.daemon.notices.channels import CHANNELS, channels_of
 from verdictd.daemon.notices.notice import EVENTS_OF_KIND, Notice, notice_of
 
 _EVENTS_PER_READ = 200
@@ -42,29 +47,37 @@ def saved_progress(home: Home, channel: str) -> Delivered | None:
         return None
 
 
+async def send_notices(home: Home, journal: Journal, feed: Feed, config: NotifyConfig) -> None:
+    for name in CHANNELS - channels_of(config).keys():
+        # Turned on again, it starts from then, and does not bring up all that happened meanwhile.
+        progress_path(home, name).unlink(missing_ok=True)
+    async with anyio.create_task_group() as group:
+        for name in channels_of(config):
+            group.start_soon(NoticeSender(home, journal, feed, config, name).run)
+
+
 class NoticeSender:
-    def __init__(self, app: App, name: str, channel: Channel) -> None:
-        self._app, self._name, self._channel = app, name, channel
-        self._config = app.config.notify
-        saved = saved_progress(app.home, name)
+    def __init__(self, home: Home, journal: Journal, feed: Feed, config: NotifyConfig, name: str) -> None:
+        self._home, self._db, self._feed, self._config = home, journal.db, feed, config
+        self._name, self._channel = name, channels_of(config)[name]
+        saved = saved_progress(home, name)
         # A restored backup can be shorter than the journal that it replaced.
-        head = last_seq(app.journal.db)
+        head = last_seq(journal.db)
         self._seq = self._saved_seq = min(saved.seq, head) if saved else head
 
     async def run(self) -> None:
         self._save()
         try:
             while True:
-                while self._seq < (head := last_seq(self._app.journal.db)):
+                while self._seq < (head := last_seq(self._db)):
                     await self._advance_to(min(head, self._seq + _EVENTS_PER_READ))
-                await self._app.feed.wait_for_change()
+                await self._feed.wait_for_change()
         finally:
             self._save()
 
     async def _advance_to(self, end: int) -> None:
-        types = [event.__name__ for kind in self._config.kinds for event in EVENTS_OF_KIND[kind]]
-        clauses = f"NOT INDEXED WHERE seq > ? AND seq <= ? AND type IN ({', '.join('?' for _ in types)}) ORDER BY seq"
-        records = select_records(self._app.journal.db, clauses, [self._seq, end, *types])
+        types = tuple(event.__name__ for kind in self._config.kinds for event in EVENTS_OF_KIND[kind])
+        records = events.after(self._db, {"type": types}, self._seq, _EVENTS_PER_READ, end)
         for notice in [notice for record in records if (notice := notice_of(record))]:
             await self._deliver(notice)
             self._seq = notice.seq
@@ -85,7 +98,7 @@ class NoticeSender:
         log.info("notice_sent", **facts, kind=notice.kind)
 
     async def _attempt(self, notice: Notice) -> str | None:
-        (argv, stdin), home, output = self._channel(notice), self._app.home, Tail(300)
+        (argv, stdin), home, output = self._channel(notice), self._home, Tail(300)
         env = clean_environment((*_DESKTOP_VARIABLES, *self._config.env))
         try:
             child = Child(argv, home.root, env, _DELIVERY_S_MAX, stdin)
@@ -99,7 +112,7 @@ class NoticeSender:
         self._saved_seq = self._seq
         text = msgspec.json.encode(Delivered(self._seq, problem)).decode()
         try:
-            replace_text(progress_path(self._app.home, self._name), text)
+            replace_text(progress_path(self._home, self._name), text)
         except OSError as error:
             # That costs a repeated notice after a restart, which is no reason to stop.
             log.warning("notice_progress_not_saved", channel=self._name, error=error.strerror)

@@ -8,10 +8,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from verdictd.daemon.client.scratch import VERDICTD
 from verdictd.daemon.host.agent_folders import claude_home, codex_home, gemini_home, opencode_config
 from verdictd.daemon.host.agents.base import read_settings
-from verdictd.daemon.host.home import Home, SetupError
+from verdictd.daemon.host.home import VERDICTD, Home, SetupError
 from verdictd.daemon.host.textfiles import read_document, read_text, replace_text
 from verdictd.daemon.host.usage.records import table_at
 

@@ -7,6 +7,7 @@ from typing import TypeVar
 
 import anyio
 
+from verdictd.actors.feed import Feed
 from verdictd.daemon.host.home import Home
 from verdictd.daemon.journal.journal import Journal
 from verdictd.daemon.journal.rows import last_seq
@@ -16,6 +17,8 @@ from verdictd.protocol.refusals import Refused
 T = TypeVar("T")
 _WAIT_S_MAX = 25
 _REST_S_MAX = 0.25
+_QUIET_S = 0.5
+_BACKLOG_EVENTS_MAX = 20_000
 _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_CORRUPT_VTAB, sqlite3.SQLITE_NOTADB)
 
 
@@ -49,10 +52,22 @@ class Index:
         while self.reached < goal:
             await self._work(partial(self._advance, goal))
 
-    async def close(self) -> None:
-        with anyio.CancelScope(shield=True):
-            async with self._turn:
-                self._disconnect()
+    async def keep_up(self, feed: Feed) -> None:
+        """Stay close behind the journal, so that a search has little to catch up on."""
+        db = self._journal.db
+        try:
+            while True:
+                seen = last_seq(db)
+                await anyio.sleep(_QUIET_S)
+                # A burst of writes has the processor to itself.
+                if last_seq(db) == seen or seen - self.reached > _BACKLOG_EVENTS_MAX:
+                    await self.catch_up()
+                    if last_seq(db) == seen:
+                        await feed.wait_for_change()
+        finally:
+            with anyio.CancelScope(shield=True):
+                async with self._turn:
+                    self._disconnect()
 
     async def _work(self, work: Callable[[sqlite3.Connection], T]) -> T:
         return await anyio.to_thread.run_sync(self._run, work, limiter=self._turn)

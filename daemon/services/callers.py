@@ -8,14 +8,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from verdictd.daemon.host import peers
-from verdictd.daemon.host.home import Home
-from verdictd.daemon.host.textfiles import read_text
+from verdictd.daemon.host.home import Home, ensure_user_token
 from verdictd.daemon.services.passphrase import PassphraseCheck
 from verdictd.protocol.identity import PERSON, Actor, Via, digest
 from verdictd.protocol.projects.registry import Registry
-from verdictd.protocol.refusals import Refused
+from verdictd.protocol.refusals import Refused, Step
 
-TOKEN_PREFIX = "vd_"
 _POINTER_CHARS_MAX = 4096
 _RETIRED = (
     "user.token ended when the passphrase was chosen. "
@@ -95,7 +93,7 @@ class Authenticator:
 
     def require_unrevoked(self, caller: Caller) -> None:
         if self._registry.is_revoked(caller.actor.id):
-            raise Refused("unauthorized", "That token was revoked. Ask the person for a new one.")
+            raise Refused("unauthorized", "That token was revoked.", Step("get a new one"))
         if caller.has_user_token and self._registry.hash_digest:
             raise Refused("unauthorized", _RETIRED)
 
@@ -134,14 +132,3 @@ def _repository_around(folder: Path) -> Path | None:
     """The top of its main work tree."""
     top = next((each for each in (folder, *folder.parents) if os.path.exists(each / ".git")), None)
     return top and Path(in_main_work_tree(top) or top)
-
-
-def ensure_user_token(path: Path) -> str:
-    if path.exists() and (token := read_text(path).strip()):
-        return token
-    token = TOKEN_PREFIX + secrets.token_urlsafe(32)
-    with open(path, "w", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-        file.write(f"{token}\n")
-        file.flush()
-        os.fsync(file.fileno())
-    return token

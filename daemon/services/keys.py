@@ -1,12 +1,12 @@
 """The keys to keep out of what callers write and read, where there is no run that knows them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import anyio
 from anyio import to_thread
 
-from verdictd.daemon.host.config import Config
+from verdictd.daemon.host.config import Settings
 from verdictd.daemon.host.files import find
 from verdictd.daemon.host.secrets.hiding import Secret, Secrets
 from verdictd.daemon.host.secrets.sources import copied_files, copied_secrets, machine_secrets
@@ -17,14 +17,14 @@ _MACHINE_AGE_S_MAX = 10
 
 
 class KnownKeys:
-    def __init__(self, registry: Registry, config: Callable[[], Config]) -> None:
-        self._registry, self._config = registry, config
+    def __init__(self, registry: Registry, settings: Settings) -> None:
+        self._registry, self._settings = registry, settings
         self._machine, self._read_until = Secrets(), 0.0
 
     async def of(self, project: str | None) -> Secrets:
         """Most writes come through here, so the machine's settings are not read for each."""
         if anyio.current_time() > self._read_until:
-            setup_env = self._config().review.setup_env
+            setup_env = self._settings.config.review.setup_env
             self._machine = await to_thread.run_sync(lambda: _keys(list(machine_secrets(setup_env))))
             self._read_until = anyio.current_time() + _MACHINE_AGE_S_MAX
         known, globs = self._registry.projects.get(project or ""), self._registry.policy(project).policy.review.copy

@@ -1,26 +1,29 @@
 """Which work a report is about: its tree, its base, and a copy that nothing can change afterwards."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 import msgspec
 from anyio import to_thread
 
-from verdictd.daemon.host.git.command import GitError, printable
-from verdictd.daemon.host.git.intake import Intake
+from verdictd.actors.ledger import Outcome
+from verdictd.daemon.host.git.command import GitError
+from verdictd.daemon.host.git.intake import Intake, take_from
 from verdictd.daemon.host.git.store import GitStore
 from verdictd.daemon.host.git.worktree import WorkTree, might_be_in_repository
 from verdictd.daemon.host.home import Home
-from verdictd.protocol.commands import SubmitReport
+from verdictd.daemon.journal.projections import tasks
+from verdictd.daemon.services.call import Call
+from verdictd.protocol import commands as cmd
 from verdictd.protocol.projects.registry import Project
-from verdictd.protocol.refusals import Refused
+from verdictd.protocol.refusals import Refused, Step
 from verdictd.protocol.review.results import Pin
+from verdictd.protocol.tasks.reports import may_report, require_own_tree
 from verdictd.protocol.tasks.task import Task
-
-T = TypeVar("T")
 
 
 async def resolve_revision(project: Project, cwd: str | None, revision: str) -> str:
@@ -29,7 +32,8 @@ async def resolve_revision(project: Project, cwd: str | None, revision: str) -> 
             return work.commit(revision)
         raise Refused("invalid_argument", f"{project.root_path} is not a git repository. Leave `base` out.")
 
-    return await _on_thread(resolve)
+    with _as_refusals():
+        return await to_thread.run_sync(resolve)
 
 
 async def starting_point(
@@ -41,65 +45,74 @@ async def starting_point(
         work = _work_tree(project, _named(workdir, cwd), _likely_trees(task, cwd) if is_retake else [cwd])
         if work is None:
             return None, None
-        if task.base_commit is not None and task.dispatch.branch is None:
+        if task.work.base_commit is not None and not task.is_autopilots:
             return str(work.top), None
-        return str(work.top), work.commit(task.base) if task.base else work.head()
+        return str(work.top), work.commit(task.criteria.base) if task.criteria.base else work.head()
 
-    return await _on_thread(find) if might_be_in_repository(project.root_path) else (None, None)
+    if not might_be_in_repository(project.root_path):
+        return None, None
+    with _as_refusals():
+        return await to_thread.run_sync(find)
 
 
 async def find_work(project: Project, task: Task, workdir: str | None, cwd: str | None) -> WorkTree | None:
     """The tree that a report is about: the one named now or when it was taken, else the caller's, else the root."""
     if not might_be_in_repository(project.root_path):
         return None
-    return await _on_thread(lambda: _work_tree(project, _named(workdir, cwd), _likely_trees(task, cwd)))
+    with _as_refusals():
+        return await to_thread.run_sync(_work_tree, project, _named(workdir, cwd), _likely_trees(task, cwd))
 
 
-async def pin_work(home: Home, task: Task, work: WorkTree, request: SubmitReport) -> Pin:
-    def pin() -> Pin:
-        if work.is_rebasing and not request.commit:
-            raise Refused(
-                "invalid_argument",
-                f"A rebase is in progress in {work.top}, so part of the work may be missing. "
-                "Finish or abort it, or pass `commit`.",
-            )
-        with GitStore(home, task.project).taking_from(work) as intake:
-            head = work.commit(request.commit) if request.commit else work.head()
-            tree = intake.tree_of(head) if request.commit else intake.snapshot()[0]
-            started_at = _base(task, work, request.base)
-            base = started_at or intake.empty_commit()
-            if started_at and head and not (task.base or request.base):
-                base = work.newest_upstream_commit(base, head)
-                # Upstream that holds all of the work got it from the author.
-                base = started_at if intake.tree_of(base) == tree else base
-            paths = [_tree_path(intake, work, path, base, tree) for path in request.paths]
-            _require_clear(intake.obstacles, paths or ["."])
-            tree = intake.with_lfs_content(base, intake.only_under(paths, base, tree) if paths else tree)
-            moved_from = started_at if started_at and base != started_at else None
-            return msgspec.structs.replace(intake.pin(tree, base, task.id), moved_from=moved_from)
+async def pin_and_report(call: Call, home: Home, request: cmd.SubmitReport) -> Outcome:
+    task, db, pin, accepted = call.task(request.task_id), call.journal.db, None, None
+    may_pin, since = (
+        may_report(task, call.caller.actor, request.lease_id),
+        task.holding.first_held_at or task.created_at,
+    )
+    if may_pin and (
+        work := await find_work(call.project_to_read(task.project), task, request.workdir, call.caller.cwd)
+    ):
+        require_own_tree(request, str(work.top), tasks.others_held_in(db, str(work.top), task.id, since))
+        with _as_refusals():
+            pin = await take_from(work, GitStore(home, task.project), partial(_pin, task, work, request))
+        if (earlier := tasks.last_accepted_in(db, pin.workdir, since)) and earlier.work.pin:
+            accepted = earlier.id, earlier.work.pin
+    return await call.ask(task.id, cmd.Report(request, pin, task.updated_at, accepted))
 
-    return await _on_thread(pin)
+
+def _pin(task: Task, work: WorkTree, request: cmd.SubmitReport, intake: Intake) -> Pin:
+    if work.is_rebasing and not request.commit:
+        problem = f"A rebase is in progress in {work.top}, so part of the work may be missing. Finish or abort it."
+        raise Refused("invalid_argument", problem, Step("report without that", passing=("commit",)))
+    head = work.commit(request.commit) if request.commit else work.head()
+    tree = intake.tree_of(head) if request.commit else intake.snapshot()[0]
+    started_at = _base(task, work, request.base)
+    base = started_at or intake.empty_commit()
+    if started_at and head and not (task.criteria.base or request.base):
+        base = work.newest_upstream_commit(base, head)
+        # Upstream that holds all of the work got it from the author.
+        base = started_at if intake.tree_of(base) == tree else base
+    paths = [_tree_path(intake, work, path, base, tree) for path in request.paths]
+    intake.require_clear(paths or ["."])
+    tree = intake.with_lfs_content(base, intake.only_under(paths, base, tree) if paths else tree)
+    moved_from = started_at if started_at and base != started_at else None
+    return msgspec.structs.replace(intake.pin(tree, base, task.id), moved_from=moved_from)
 
 
 async def repin_on(home: Home, project: Project, task: Task, pin: Pin, base: str) -> Pin:
-    """The same reported work, compared with another base."""
-
-    def repin() -> Pin:
-        work = _work_tree(project, None, [pin.workdir])
-        if work is None:
+    """Pin the same reported work on another base."""
+    with _as_refusals():
+        if (work := await to_thread.run_sync(lambda: _work_tree(project, None, [pin.workdir]))) is None:
             raise GitError(f"{project.root_path} is no longer a repository")
-        with GitStore(home, task.project).taking_from(work) as intake:
-            moved = intake.pin(pin.tree, base, task.id)
-        return msgspec.structs.replace(pin, commit=moved.commit, base=base, is_empty=moved.is_empty, moved_from=None)
-
-    return await _on_thread(repin)
+        moved = await take_from(work, GitStore(home, task.project), lambda intake: intake.pin(pin.tree, base, task.id))
+    return msgspec.structs.replace(pin, commit=moved.commit, base=base, is_empty=moved.is_empty, moved_from=None)
 
 
 def _base(task: Task, work: WorkTree, earlier: str | None) -> str:
-    base = work.head() if task.base_commit is None else task.base_commit
+    base = work.head() if task.work.base_commit is None else task.work.base_commit
     if earlier is None:
         return base
-    if task.base and (task.is_amended or task.created_by.is_user):
+    if task.criteria.base and (task.criteria.is_amended or task.created_by.is_user):
         raise Refused("criteria_frozen", "The person set this task's base. Report without `base`.")
     commit = work.commit(earlier)
     if not (base and work.is_ancestor(commit, base)):
@@ -107,16 +120,6 @@ def _base(task: Task, work: WorkTree, earlier: str | None) -> str:
             "invalid_argument", f"`base` must be an ancestor of the task's base, {base[:12] or 'which is empty'}."
         )
     return commit
-
-
-def _require_clear(obstacles: dict[str, str], paths: list[str]) -> None:
-    if blocked := [path for path in obstacles if any(map(Path(path).is_relative_to, paths))]:
-        others = f" {len(blocked) - 1} more cannot be pinned either." if blocked[1:] else ""
-        raise Refused(
-            "invalid_argument",
-            f"{printable(blocked[0])} {obstacles[blocked[0]]}.{others} "
-            "Otherwise report with `commit`, or with `paths` that leave it out.",
-        )
 
 
 def _tree_path(intake: Intake, work: WorkTree, path: str, *trees: str) -> str:
@@ -133,7 +136,7 @@ def _tree_path(intake: Intake, work: WorkTree, path: str, *trees: str) -> str:
 
 
 def _likely_trees(task: Task, cwd: str | None) -> list[str | None]:
-    return [task.workdir, cwd] if task.is_workdir_named else [cwd, task.workdir]
+    return [task.work.workdir, cwd] if task.work.is_workdir_named else [cwd, task.work.workdir]
 
 
 def _named(workdir: str | None, cwd: str | None) -> Path | None:
@@ -162,9 +165,10 @@ def _work_tree(project: Project, named: Path | None, guesses: list[str | None]) 
     return root
 
 
-async def _on_thread(work: Callable[[], T]) -> T:
+@contextmanager
+def _as_refusals() -> Iterator[None]:
     try:
-        return await to_thread.run_sync(work)
+        yield
     except GitError as error:
         raise Refused(
             "invalid_argument", f"The repository cannot be read: {error}. Fix that, and call again."

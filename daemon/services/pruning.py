@@ -1,20 +1,26 @@
-"""Keeping the git stores and the caches within their disk budget. These calls block."""
+"""Keeping the git stores and the caches within their disk budget."""
 
 import os
-import sqlite3
 import time
 from collections.abc import Collection
 from contextlib import suppress
 from datetime import datetime, timedelta
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 
+import anyio
+import structlog
+from anyio import to_thread
+
+from verdictd.actors.ledger import Ledger
 from verdictd.daemon.engine.caches import FolderCache
+from verdictd.daemon.host.files import remove_tree
+from verdictd.daemon.host.git.command import GitError
 from verdictd.daemon.host.git.intake import task_ref
 from verdictd.daemon.host.git.store import GitStore
 from verdictd.daemon.host.home import Home
-from verdictd.daemon.journal.rows import decode_task
-from verdictd.protocol.tasks.task import Status
+from verdictd.daemon.journal.journal import Journal
+from verdictd.daemon.journal.projections import tasks
 
 PACKS_MAX = 20
 SPENT_WORK_KEPT = timedelta(days=30)
@@ -22,39 +28,56 @@ CACHE_BYTES_MAX = 20 * 1024**3
 CACHE_IDLE_S_MAX = 30 * 24 * 3600
 
 
-def work_refs(store: GitStore) -> list[str]:
-    return store.git.text("for-each-ref", "--format=%(refname)", "refs/work").split()
+_PAUSE_S = 5
+_SWEEP_EVERY = timedelta(days=1)
+
+log = structlog.get_logger()
 
 
-def spent_refs(db: sqlite3.Connection, project: str, refs: Collection[str], now: datetime) -> list[str]:
-    """Those of tasks that failed long ago and were answered. A ref that the journal does not know is kept."""
-    prefixes = {ref.rpartition("/")[0] for ref in refs}
-    spent, needed = set(), set()
-    for (state,) in db.execute("SELECT state FROM tasks WHERE project = ?", [project]):
-        task = decode_task(state)
-        is_over = task.status is Status.FAILED and not task.needs_user and now - task.updated_at > SPENT_WORK_KEPT
-        if is_over and (prefix := task_ref(task.id)) in prefixes:
-            spent.add(prefix)
-        # By commit, since a recheck reviews work that lies under its predecessor's refs.
-        if task.pin and not is_over:
-            needed.add(task.pin.commit)
+async def keep_pruning(home: Home, journal: Journal, ledger: Ledger) -> None:
+    """The stores and caches grow only with writes, so an idle daemon does nothing here."""
+    swept_at: dict[str, datetime] = {}
+    while True:
+        await anyio.sleep(_PAUSE_S)
+        seen, now = journal.guard.seq, ledger.clock.now()
+        for project in [path.stem for path in home.stores.glob("*.git")]:
+            store, is_due = GitStore(home, project), project not in swept_at or now - swept_at[project] > _SWEEP_EVERY
+            try:
+                await store.write(partial(merge_packs, store))
+                # A running review has commits in the store that no ref keeps.
+                if is_due and not any(home.runs.glob("*")):
+                    swept_at[project] = now
+                    await store.write(partial(drop_work, store, await spent_refs(journal, store, now)))
+            except (GitError, OSError) as error:
+                log.warning("pruning_failed", project=project, error=repr(error))
+        await to_thread.run_sync(trim_caches, home)
+        if journal.guard.seq == seen:
+            await ledger.feed.wait_for_change()
+
+
+async def spent_refs(journal: Journal, store: GitStore, now: datetime) -> list[str]:
+    """List the refs of tasks that failed long ago and were answered. A ref that the journal does not know is kept."""
+    refs = (await to_thread.run_sync(store.git.text, "for-each-ref", "--format=%(refname)", "refs/work")).split()
+    work = await tasks.pinned_work(journal.scan, store.path.stem, now - SPENT_WORK_KEPT)
+    spent = {task_ref(task_id) for task_id, _, is_over in work if is_over}
+    # Work is kept by its commit, since a recheck reviews work that lies under its predecessor's refs.
+    needed = {commit for _, commit, is_over in work if not is_over}
     return [ref for ref in refs if ref.rpartition("/")[0] in spent and ref.rpartition("/")[2] not in needed]
 
 
 def drop_work(store: GitStore, refs: Collection[str]) -> None:
     if refs:
-        with store.turn:
-            _clear_unfinished(store)
-            store.git.text("update-ref", "--stdin", stdin="".join(f"delete {ref}\n" for ref in refs))
-            _repack(store, "-a")
+        _clear_unfinished(store)
+        store.git.text("update-ref", "--stdin", stdin="".join(f"delete {ref}\n" for ref in refs))
+        _repack(store, "-a")
+        log.info("pruned", project=store.path.stem, snapshots=len(refs))
 
 
 def merge_packs(store: GitStore) -> None:
     """Each report adds a pack. Only the small ones are rewritten, and no object is dropped."""
     if len(list(store.path.glob("objects/pack/pack-*.pack"))) > PACKS_MAX:
-        with store.turn:
-            _clear_unfinished(store)
-            _repack(store, "--geometric=2")
+        _clear_unfinished(store)
+        _repack(store, "--geometric=2")
 
 
 def _repack(store: GitStore, which: str) -> None:
@@ -93,3 +116,10 @@ def _size(folder: Path, _as_of: float) -> int:
             with suppress(OSError):
                 size += os.lstat(os.path.join(parent, name)).st_blocks * 512
     return size
+
+
+def clear_leftovers(home: Home) -> None:
+    """Remove what the runs of a daemon that was killed left behind."""
+    remove_tree(home.runs)
+    for scratch in home.stores.glob("*.git/intake-*"):
+        remove_tree(scratch)

@@ -15,13 +15,13 @@ def back_up(home: Home, destination: Path) -> None:
     try:
         if destination.exists() and (not destination.is_dir() or any(destination.iterdir())):
             raise SetupError(f"{destination} is in use. Name a new or empty folder: a backup replaces nothing.")
-        with reading(home.journal) as db:
+        with reading(home.journal):
             destination.parent.mkdir(parents=True, exist_ok=True)
             with tempfile.TemporaryDirectory(dir=destination.parent, prefix=".unfinished-backup-") as scratch:
                 copy = Home(Path(scratch) / "home")
                 copy.create()
                 # Work is stored before its report is committed, so stores copied later hold all that this names.
-                copy_journal(db, copy.journal)
+                copy_journal(home.journal, copy.journal)
                 for store in home.stores.glob("*.git"):
                     copy_store(store, copy.stores / store.name)
                 for file in filter(Path.exists, (home.config, home.passphrase_hash)):

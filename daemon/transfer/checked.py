@@ -7,9 +7,9 @@ from contextlib import closing, contextmanager
 
 from verdictd.daemon.host.home import Home, SetupError
 from verdictd.daemon.host.ownership import own
-from verdictd.daemon.journal.format import connect_writer, transaction
+from verdictd.daemon.journal.format import connect_writer
 from verdictd.daemon.journal.projections import Replay, refresh_projections, registry
-from verdictd.daemon.journal.rows import insert_records, last_seq
+from verdictd.daemon.journal.rows import insert_records, last_seq, transaction
 from verdictd.protocol.events import Record, RegistryEvent
 from verdictd.protocol.projects.registry import Registry
 from verdictd.protocol.refusals import Refused

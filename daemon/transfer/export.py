@@ -1,24 +1,19 @@
 """Writing the journal out."""
 
 import sqlite3
-import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from typing import BinaryIO
 
-from verdictd.daemon.client.blocking import Client
 from verdictd.daemon.host.home import Home, SetupError
 from verdictd.daemon.journal.format import reading
 from verdictd.daemon.journal.rows import EVENT_COLUMNS, last_seq
 from verdictd.daemon.transfer.lines import to_line
-from verdictd.protocol.limits import WAIT_S_MAX
-from verdictd.protocol.refusals import Refused
 
 _PAGE_BYTES_MAX = 1024 * 1024
-_RECONNECT_S = 1
 
 
-def export(home: Home, out: BinaryIO, since: int, *, follow: bool) -> None:
+def export(home: Home, out: BinaryIO, since: int, wait_for_more: Callable[[int], None] | None) -> None:
     with reading(home.journal) as db:
         if since > (end := last_seq(db)):
             raise SetupError(f"The journal ends at event {end}, before {since}. Is this the same journal?")
@@ -28,10 +23,10 @@ def export(home: Home, out: BinaryIO, since: int, *, follow: bool) -> None:
             for page in _pages(db, since, end):
                 out.write(page)
             out.flush()
-            if not follow:
+            if not wait_for_more:
                 return
             since = end
-            _wait_for_more(home, since)
+            wait_for_more(since)
 
 
 def _pages(db: sqlite3.Connection, since: int, end: int) -> Iterator[bytes]:
@@ -46,11 +41,3 @@ def _pages(db: sqlite3.Connection, since: int, end: int) -> Iterator[bytes]:
                 if len(page) > _PAGE_BYTES_MAX:
                     break
         yield bytes(page)
-
-
-def _wait_for_more(home: Home, since: int) -> None:
-    try:
-        with Client(home, name="export") as client:
-            client.call("list_events", cursor=str(since), limit=1, wait_s=WAIT_S_MAX)
-    except (SetupError, Refused):
-        time.sleep(_RECONNECT_S)  # There is no daemon to wait on until one starts.

@@ -53,8 +53,8 @@ def to_line(row: Any) -> bytes:
     return f"{visible(to_json(line))}\n".encode()
 
 
-def from_line(text: str) -> Record:
-    """Raises `ValueError` with the cause."""
+def from_line(text: str) -> tuple[Record, int]:
+    """Gives the record and its format, or raises `ValueError` with the cause."""
     line = _decode(text)
     if line.format > FORMAT_VERSION:
         raise ValueError(f"it has format {line.format}, and this verdictd reads up to {FORMAT_VERSION}: upgrade it")
@@ -77,4 +77,4 @@ def from_line(text: str) -> Record:
         project=line.project,
         title=line.title,
         key=line.key,
-    )
+    ), line.format

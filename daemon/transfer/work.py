@@ -13,7 +13,7 @@ from verdictd.daemon.host.home import Home, SetupError
 _COMMITS_ASKED_MAX = 5000
 _COPY_ATTEMPTS_MAX = 3
 _UNFINISHED = shutil.ignore_patterns("intake-*", "tmp_*", ".tmp-*", "*.lock")
-_KEPT = """SELECT project, id, json_extract(state, '$.pin.commit') AS pinned FROM tasks
+_KEPT = """SELECT project, id, json_extract(state, '$.work.pin.commit') AS pinned FROM tasks
            WHERE pinned IS NOT NULL
                AND (status IN ('ACCEPTED', 'REPORTED') OR json_extract(state, '$.inbox') IS NOT NULL)
            ORDER BY project"""

@@ -1,118 +1,66 @@
-"""What to do next, as commands. The daemon's own advice names MCP tools, which a person cannot type."""
+"""Steps as commands that a person can type."""
 
-import re
 import shlex
+from typing import Any
 
-from verdictd.daemon.cli.wording import Json
+from verdictd.protocol.inbox import actions
+from verdictd.protocol.refusals import Refused, Step
 
 _COMMANDS = {
-    "list_tasks with `needs_user`": "inbox",
-    "amend_task": "amend",
-    "claim_task": "claim",
+    "accept": "accept {task} {seen}",
+    "amend_task": "amend {task} --edit",
+    "delegate": "claim {task}",
+    "doctor": "doctor",
     "draft_task": "add",
-    "drop_task": "drop",
+    "drop_task": 'drop {task} "REASON"',
     "get_policy": "policy show",
-    "get_task": "show",
-    "link_tasks": "link",
-    "list_events": "log",
+    "get_task": "show {task}",
+    "list_artifacts": "adr list",
     "list_projects": "projects",
     "list_recurring_tasks": "recurring list",
-    "list_artifacts with the kind adr": "adr list",
     "list_tasks": "list",
     "list_tokens": "token list",
-    "mark_failed": "fail",
+    "mark_failed": 'fail {task} "REASON"',
+    "record_artifact": "call record_artifact",
     "register_project": "init",
-    "release_task": "release",
-    "renew_lease": "renew",
-    "request_rework": "rework",
-    "resolve_task": "resolve",
-    "resume_dispatch": "resume",
-    "retry_review": "retry",
-    "set_policy": "policy set",
-    "submit_report": "report",
-    "wait_for_task": "wait",
+    "request_rework": 'rework {task} "REASON" {seen}',
+    "resolve_task": "resolve {task} {choice}",
+    "resume_dispatch": "resume -p {project}",
+    "retry_review": "retry {task}",
+    "set_policy": "policy edit -p {project}",
+    "submit_report": "report {task}",
+    "task_diff": "show {task} --diff",
+    "wait_for_task": "wait {task}",
 }
-_OPTIONS = ("base", "commit", "criteria_version", "dispute", "evidence", "lease_id", "round", "slug", "workdir")
-_PHRASES = {
-    **{tool: f"`verdictd {command}`" for tool, command in _COMMANDS.items()},
-    **{f"`{name}`": f"--{name.replace('_', '-')}" for name in _OPTIONS},
-    "`paths`": "--path",
-    "`checks`": "--check",
-    "`ai_eligible`": "--ai",
-    # These two tools are also plain words.
-    "with delegate or claim_task": "with `verdictd claim`",
-    "with delegate": "with `verdictd claim`",
-    "with accept": "with `verdictd accept`",
-    "call accept": "run `verdictd accept`",
-    "with the outcome 'done-by-user'": "with --done-by-user",
-    "Leave `outcome` out": "Leave --done-by-user out",
-}
-
-_JUDGE = (
-    ("show {} --diff", "read the work"),
-    ("accept {} {seen}", "accept it"),
-    ('rework {} "REASON" {seen}', "return it to its author"),
-    ('fail {} "REASON"', "close it as failed"),
-)
-_RESOLVE = (
-    ('resolve {} continue "COMMENT"', "draft a successor"),
-    ("resolve {} recheck", "review the same work again"),
-    ("resolve {} dismiss", "end the matter"),
-)
-_RETRY = ("retry {}", "review it again")
-_TRY_AGAIN = (("resolve {} continue", "have autopilot try afresh"), ("resolve {} dismiss", "keep agents from it"))
-_ANSWERS = {
-    "rework_limit": _RESOLVE,
-    "failed": _RESOLVE,
-    "no_verdict": (("doctor", "find what ails the reviewer"), _RETRY, *_JUDGE),
-    "no_reviewer": (("policy edit -p {project}", "name a reviewer"), _RETRY, *_JUDGE),
-    "cannot_run": (("policy edit -p {project}", "give the checks their `setup` and `copy`"), _RETRY, *_JUDGE),
-    "disputed": (("amend {} --edit", "correct the criteria"), _RETRY, *_JUDGE),
-    "red_baseline": (("policy edit -p {project}", "list the tests in `known_failures`"), _RETRY, *_JUDGE),
-    "budget": (("resume -p {project}", "grant today's budget again"), ("policy edit -p {project}", "raise `per_day`")),
-    "cannot_dispatch": (("resume -p {project}", "go on, once that is fixed"), ("doctor", "look for the cause")),
-    "task_budget": _TRY_AGAIN,
-    "executor_failed": _TRY_AGAIN,
-    "not_landed": (
-        ("resolve {} recheck", "try the landing again"),
-        ("resolve {} continue", "draft a follow-up task"),
-        ("resolve {} dismiss", "leave the work off the branch"),
-    ),
-    "blocker_closed": (("resolve {} dismiss", "go on without the blocker"), ('drop {} "REASON"', "drop it")),
-    "abandoned": (
-        ("claim {}", "take it yourself"),
-        ('fail {} "REASON"', "close it as failed"),
-        ("resolve {} dismiss", "leave it for an agent"),
-    ),
-}
-_WITHOUT_PINNED_WORK = ("accept", "rework", "fail", "resolve {} continue", "resolve {} dismiss")
-_NEXT = {
-    "DRAFT": (("claim {}", "take it"),),
-    "DELEGATED": (("claim {}", "take it"),),
-    "REPORTED": (("wait {}", "wait for the verdict"), ("log -f --task {}", "watch the checks")),
-    "REWORK": (("claim {}", "take it again"),),
-}
+_OPTIONS = {"paths": "--path", "outcome=done-by-user": "--done-by-user"}
 
 
-def for_the_shell(message: str) -> str:
-    """A refusal's message with commands and options in place of tools and their arguments."""
-    message = message.partition(" This tool takes: ")[0]
-    # A policy's keys are quoted as fields, and some are spelt like arguments.
-    phrases = f"(?<!field )(?:{'|'.join(map(re.escape, _PHRASES))})"
-    message = re.sub(phrases, lambda found: _PHRASES[found[0]], message)
-    return re.sub(r"\b[Cc]all(?= `verdictd)", lambda found: "Run" if found[0] == "Call" else "run", message)
+def command_for(step: Step, *, task: str = "TASK", project: str = "NAME", seen: str = "") -> str:
+    if step.passing and step.passing[0] == "needs_user":
+        return "inbox"
+    choice = 'continue "COMMENT"' if step.choice == "continue" else step.choice
+    return _COMMANDS[step.tool].format(task=shlex.quote(task), project=project, seen=seen, choice=choice).strip()
 
 
-def next_steps(task: Json, name: str) -> list[tuple[str, str]]:
-    steps: tuple[tuple[str, str], ...]
+def for_the_shell(refusal: Refused) -> str:
+    def sentence(step: Step) -> str:
+        options = [_OPTIONS.get(name, f"--{name.replace('_', '-')}") for name in step.passing if name != "needs_user"]
+        return step.sentence(step.tool and f"run `verdictd {command_for(step)}`", options)
+
+    return " ".join([refusal.problem, *map(sentence, refusal.steps)])
+
+
+def next_steps(task: dict[str, Any], name: str) -> list[tuple[str, str]]:
+    """List the commands for a task as the tools give it, each with what it does."""
     if reason := task["needs_user"]:
-        steps = _ANSWERS.get(reason, _JUDGE)
-        if not task["is_pinned"] and task["status"] in ("REPORTED", "FAILED"):
-            steps = tuple(step for step in steps if step[0].startswith(_WITHOUT_PINNED_WORK))
-    elif task.get("successor"):
+        seen = f"--round {task['round']} --criteria-version {task['criteria_version']}"
+        steps = [each.step for each in actions(reason, task["status"], is_pinned=task["is_pinned"])]
+        return [(command_for(step, task=name, project=task["project"], seen=seen), step.to) for step in steps]
+    if task.get("successor"):
         return [(f"show {shlex.quote(task['successor'])}", "see the task that continues it")]
-    else:
-        steps = () if task["claimed_by"] or task.get("blocked_by") else _NEXT.get(task["status"], ())
-    seen = f"--round {task['round']} --criteria-version {task['criteria_version']}"
-    facts = {"project": task["project"], "seen": seen}
-    return [(command.format(shlex.quote(name), **facts), meaning) for command, meaning in steps]
+    if task["claimed_by"] or task.get("blocked_by"):
+        return []
+    name = shlex.quote(name)
+    if task["status"] == "REPORTED":
+        return [(f"wait {name}", "wait for the verdict"), (f"log -f --task {name}", "watch the checks")]
+    return [(f"claim {name}", "take it")] if task["status"] in ("DRAFT", "DELEGATED", "REWORK") else []

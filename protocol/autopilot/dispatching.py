@@ -1,16 +1,19 @@
 """An executor's run, and what follows from the way that it ended."""
 
+import re
 from datetime import datetime
+
+from msgspec.structs import asdict
 
 from verdictd.protocol import commands as cmd
 from verdictd.protocol import events as ev
-from verdictd.protocol.autopilot.mandate import awaits_executor
+from verdictd.protocol.autopilot.mandate import awaits_executor, may_dispatch
 from verdictd.protocol.identity import require_person
-from verdictd.protocol.inbox import Reason
 from verdictd.protocol.limits import CRASHES_MAX, INTERRUPTIONS_MAX
-from verdictd.protocol.refusals import Refused
-from verdictd.protocol.runs import CANNOT_BE_DONE, DISPUTE, Ending, Spend, last_word
-from verdictd.protocol.tasks import reports
+from verdictd.protocol.refusals import Refused, Step
+from verdictd.protocol.review.verdict import says_nothing
+from verdictd.protocol.runs import CANNOT_BE_DONE, DISPUTE, Ending, Spend
+from verdictd.protocol.tasks import leases, reports
 from verdictd.protocol.tasks.decision import Decision
 from verdictd.protocol.tasks.transitions import wrong_status
 
@@ -18,8 +21,10 @@ from verdictd.protocol.tasks.transitions import wrong_status
 def request(decision: Decision, command: cmd.DispatchTask) -> None:
     require_person(decision.actor, "start an executor")
     task = decision.task
-    if task.lease or task.waits:
-        raise Refused("lease_held" if task.lease else "blocked", f"{task.id} is not ready. get_task shows why.")
+    if task.holding.lease or task.links.waits:
+        raise Refused(
+            "lease_held" if task.holding.lease else "blocked", f"{task.id} is not ready.", Step("see why", "get_task")
+        )
     if not task.is_ready:
         raise wrong_status(task, "given to an executor")
     decision.emit(ev.DispatchRequested(command.executor or decision.policy.policy.dispatch.executor or "auto"))
@@ -27,22 +32,22 @@ def request(decision: Decision, command: cmd.DispatchTask) -> None:
 
 def hold(decision: Decision, command: cmd.HoldTask) -> None:
     task = decision.task
-    if awaits_executor(task) and not (task.inbox and task.inbox.reason == command.reason):
-        _ask_person(decision, command.reason, command.detail)
+    if awaits_executor(task):
+        decision.emit(ev.PersonNeeded(reason=command.reason, detail=command.detail))
 
 
-def _ask_person(decision: Decision, reason: Reason, detail: str) -> None:
-    # A task that was asked for by name pauses nothing, so no `resume` would answer its entry.
-    is_own_trouble = reason == "cannot_dispatch" and decision.task.dispatch.requested_executor
-    decision.emit(ev.PersonNeeded(reason="executor_failed" if is_own_trouble else reason, detail=detail))
+def take(decision: Decision, command: cmd.TakeForExecutor) -> None:
+    if not may_dispatch(decision.task, decision.policy.policy.dispatch):
+        raise Refused("not_eligible", f"{decision.task_id} is no longer autopilot's to take.")
+    decision.emit(leases.taking_event(decision.task)(**asdict(command)))
 
 
 def finish_run(decision: Decision, command: cmd.FinishRun) -> None:
     task, run = decision.task, command.run
     if run.usage:
         decision.emit(ev.UsageRecorded(project=task.project, role="executor", source="headless", usage=run.usage))
-    is_holder = task.lease is not None and task.lease.holder.id == decision.actor.id
-    if not is_holder or command.criteria_version != task.criteria_version:
+    is_holder = task.holding.lease is not None and task.holding.lease.holder.id == decision.actor.id
+    if not is_holder or command.criteria_version != task.criteria.version:
         _record(decision, command, "interrupted")
         if is_holder:
             decision.emit(ev.LeaseReleased("The criteria changed."))
@@ -76,13 +81,14 @@ def _break_down(decision: Decision, command: cmd.FinishRun, ending: Ending, prob
     _record(decision, command, ending, problem, retry_at)
     decision.emit(ev.LeaseReleased())
     if is_retried and retry_at is None:
-        decision.emit(
-            ev.PersonNeeded(reason="executor_failed", detail=f"{decision.actor.name} keeps failing. {problem}")
-        )
-    elif ending == "cannot_start":
-        _ask_person(decision, "cannot_dispatch", problem)
+        detail = f"{decision.actor.name} keeps failing. {problem}"
+    elif ending == "cannot_start" and decision.task.dispatch.requested_executor:
+        detail = problem  # For any other task, the dispatcher has paused the project.
     elif decision.task.dispatch.interruptions >= INTERRUPTIONS_MAX:
-        _ask_person(decision, "executor_failed", f"{INTERRUPTIONS_MAX} runs in a row were cut off. {problem}")
+        detail = f"{INTERRUPTIONS_MAX} runs in a row were cut off. {problem}"
+    else:
+        return
+    decision.emit(ev.PersonNeeded(reason="executor_failed", detail=detail))
 
 
 def _record(
@@ -96,3 +102,12 @@ def _record(
         usd=(usage and usage.cost_usd) or 0.0,
     )
     decision.emit(ev.ExecutorRan(ending=ending, spent=spent, problem=problem, retry_at=retry_at))
+
+
+def last_word(report: str, word: str) -> str | None:
+    """What follows `word:` on a report's first or last line. In between, it may only be a quotation."""
+    lines = report.strip().splitlines()
+    for line in lines[:1] + lines[-1:]:
+        if found := re.match(rf"[*_#` ]*{word}[*_` ]*:[*_` ]*(.*)", line, re.IGNORECASE):
+            return None if says_nothing(found[1]) else found[1].strip() or report.strip()
+    return None

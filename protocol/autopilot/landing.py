@@ -1,7 +1,11 @@
 """Accepted work reaches its branch, or gets one follow-up task, and after that goes to the person."""
 
+from collections.abc import Collection
+
 from verdictd.protocol import commands as cmd
 from verdictd.protocol import events as ev
+from verdictd.protocol.review.results import Gate
+from verdictd.protocol.runs import LandingResult
 from verdictd.protocol.tasks.decision import Decision
 from verdictd.protocol.tasks.succession import draft_successor
 
@@ -36,11 +40,21 @@ def follow_up(decision: Decision, follow_up_id: str, task_text: str, why: str) -
         decision.emit(ev.DispatchRequested(executor), on=follow_up_id)
 
 
-def answer(decision: Decision, command: cmd.Resolve) -> None:
-    task, request = decision.task, command.request
-    assert task.inbox
-    decision.emit(ev.PersonAnswered(action=request.action, comment=request.comment))
+def answer(decision: Decision, command: cmd.Resolve, detail: str) -> None:
+    request = command.request
     if request.action == "continue":
-        follow_up(decision, command.successor_id, command.task_text, f"{task.inbox.detail}\n\n{request.comment or ''}")
+        follow_up(decision, command.successor_id, command.task_text, f"{detail}\n\n{request.comment or ''}")
     else:
         decision.emit(ev.LandingChanged("owed" if request.action == "recheck" else "given_up"))
+
+
+def obstacle_in(gate: Gate, branch: str, answered_flags: Collection[str]) -> LandingResult | None:
+    """Says why merged work must not land, given what the gate found on it."""
+    opening = f"Merged onto `{branch}`, it"
+    if gate.returns:
+        return LandingResult(obstacle="clash", detail="\n".join([f"{opening} is red.", *gate.returns]))
+    if problem := gate.cannot_run or "\n".join(gate.red_baseline):
+        return LandingResult(obstacle="other", detail=f"{opening} cannot be shown to be green. {problem}")
+    if flags := [flag.text for flag in gate.flags if flag.text not in answered_flags]:
+        return LandingResult(obstacle="clash", detail="\n".join([f"{opening} raises new flags.", *flags]))
+    return None

@@ -1,4 +1,7 @@
-"""What the inbox shows beside tasks. An alert ends with time and cannot be dismissed, so its cause cannot hide it."""
+"""The inbox's entries that belong to a project or to the whole daemon, and to no task.
+
+None can be dismissed, so its cause cannot hide it. A pause's entry ends with the pause, and the others with time.
+"""
 
 from datetime import datetime, timedelta
 from typing import Literal
@@ -15,21 +18,25 @@ PASSPHRASE_RESET = (
 
 
 class Alert(Struct, frozen=True):
-    reason: Literal["passphrase_reset", "unconfirmed_project"]
+    reason: Literal["passphrase_reset", "unconfirmed_project", "budget", "cannot_dispatch"]
     detail: str
     since: datetime
     project: str | None = None
 
 
 def alerts(registry: Registry, now: datetime, project: str | None) -> list[Alert]:
-    """Resets come first, so that no number of new projects pushes one out of sight."""
-    found = [Alert("passphrase_reset", PASSPHRASE_RESET, at) for at in registry.passphrase_resets]
-    found += [
+    """Lists new projects last, so that no number of them pushes another entry out of sight."""
+    found = [
+        Alert("passphrase_reset", PASSPHRASE_RESET, at) for at in registry.passphrase_resets if now - at < SHOWN_FOR
+    ]
+    for name, since in registry.paused_at.items():
+        if project in (None, name) and (pause := registry.pause(name, now)) and pause.reason != "person":
+            found.append(Alert(pause.reason, pause.detail or f"Autopilot has paused in {name}.", since, name))
+    return found + [
         Alert("unconfirmed_project", unconfirmed(each), each.at, each.name)
         for each in registry.projects.values()
-        if not each.is_confirmed and project in (None, each.name)
+        if not each.is_confirmed and project in (None, each.name) and now - each.at < SHOWN_FOR
     ]
-    return [each for each in found if now - each.since < SHOWN_FOR]
 
 
 def unconfirmed(project: Project) -> str:

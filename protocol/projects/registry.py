@@ -11,7 +11,6 @@ from verdictd.protocol.ids import check_name
 from verdictd.protocol.policy import LENIENT, PolicyInForce
 from verdictd.protocol.refusals import Refused, no_such_project
 from verdictd.protocol.runs import Pause
-from verdictd.protocol.tasks.recurring import Recurring
 
 _BUILT_IN_POLICY = PolicyInForce(LENIENT, "lenient", 0)
 
@@ -32,6 +31,12 @@ class Token(Struct, frozen=True):
     revoked_at: datetime | None = None
 
 
+class Recurring(Struct, frozen=True):
+    rule: ev.RecurringTaskSet
+    author: Actor
+    set_at: datetime
+
+
 class Registry:
     def __init__(self) -> None:
         self.projects: dict[str, Project] = {}
@@ -43,6 +48,7 @@ class Registry:
         self.signed_in_shells: set[str] = set()
         self.recurring: dict[str, Recurring] = {}
         self.pauses: dict[str, Pause] = {}
+        self.paused_at: dict[str, datetime] = {}
         self.budget_renewed_at: dict[str, datetime] = {}
         self._policies: dict[str | None, PolicyInForce] = {}
         self._policy_count = 0
@@ -65,7 +71,7 @@ class Registry:
                     event.policy, "project" if event.project else "default", self._policy_count, record.actor, record.at
                 )
             case ev.DispatchPaused():
-                self.pauses[event.project] = event.pause
+                self.pauses[event.project], self.paused_at[event.project] = event.pause, record.at
             case ev.DispatchResumed():
                 if (pause := self.pauses.pop(event.project, None)) and pause.reason == "budget":
                     self.budget_renewed_at[event.project] = record.at

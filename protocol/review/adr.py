@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Collection, Iterable, Sequence
-from fnmatch import translate
 from functools import lru_cache
 
 from msgspec import Struct
 
+from verdictd.protocol.globs import name_pattern
 from verdictd.protocol.refusals import Refused
 
 _LISTED_MAX = 50
@@ -51,7 +51,8 @@ class Adr(Struct, frozen=True, kw_only=True):
         """`files` are from the top of the repository, and `paths` from the project's folder within it."""
         if not self.paths:
             return list(files)
-        return list(filter(_compiled(self.paths, subfolder).match, files))
+        prefix, pattern = subfolder and f"{subfolder}/", _compiled(self.paths)
+        return [path for path in files if path.startswith(prefix) and pattern.match(path.removeprefix(prefix))]
 
 
 def sections(body: str) -> dict[str, str]:
@@ -107,10 +108,8 @@ def replacement_flags(adrs: Iterable[Adr]) -> list[str]:
 
 
 @lru_cache(maxsize=1024)
-def _compiled(paths: tuple[str, ...], subfolder: str) -> re.Pattern[str]:
-    """One expression for them all, since every ADR is tried on every changed file."""
-    globs = dict.fromkeys(glob for pattern in paths for glob in _globs(pattern))
-    return re.compile(f"{re.escape(subfolder and f'{subfolder}/')}(?:{'|'.join(map(translate, globs))})")
+def _compiled(paths: tuple[str, ...]) -> re.Pattern[str]:
+    return name_pattern(dict.fromkeys(glob for pattern in paths for glob in _globs(pattern)))
 
 
 def _globs(pattern: str) -> list[str]:

@@ -6,21 +6,11 @@ The work's own code writes everything that is compared here. So a sign of troubl
 import re
 from collections.abc import Iterable, Sequence
 
-from msgspec import Struct
-
 from verdictd.protocol.review.observation import Observation
-from verdictd.protocol.review.results import CheckRun
+from verdictd.protocol.review.results import CheckRun, Finding
 
 _NAMES_MAX = 20
 _NAME_CHARS_MAX = 200
-
-
-class Blame(Struct, frozen=True, kw_only=True):
-    """Whose fault a red check is. All empty: nobody's, since the policy knows its failures."""
-
-    returned: str = ""
-    red_baseline: str = ""
-    flag: str = ""
 
 
 def quote(run: CheckRun) -> str:
@@ -63,26 +53,46 @@ def red_task_check(work: Observation) -> str:
     return (f"These tests fail: {listed(work.failures)}.\n" if work.failures else "") + quote(work.run)
 
 
-def blame(work: Observation, base: Observation | None, known_failures: Sequence[str]) -> Blame:
-    """For a red check of the project. `base` is None if the base could not be set up."""
+def blame(work: Observation, base: Observation | None, known_failures: Sequence[str]) -> Finding | None:
+    """Says whose fault a red project check is, or None if the policy knows its failures.
+
+    `base` is None if the base could not be set up.
+    """
     command, failures = work.run.command, unknown_failures(work, known_failures)
     if work.failures and not failures:
         usual_codes = (0, base.run.exit_code if base and not base.run.is_green else 1)
         if work.run.exit_code in usual_codes:
-            return Blame()
-        return Blame(flag=f"Only known failures are reported, but the check ended in another way: {work.run.summary}")
+            return None
+        return Finding(
+            "flag",
+            "odd_exit",
+            command,
+            f"Only known failures are reported, but the check ended in another way: {work.run.summary}",
+        )
     if base is None:
-        return Blame(red_baseline=f"The base cannot be set up, so this may be older than the work: {quote(work.run)}")
+        return Finding(
+            "red_baseline",
+            "red_check",
+            command,
+            f"The base cannot be set up, so this may be older than the work: {quote(work.run)}",
+        )
     is_comparable = base.is_green or base.tests is not None
     if is_comparable and (new := failures - base.failures):
         older = f" Those that fail on the base too are not held against it ({len(failures - new)})." * (new != failures)
-        return Blame(returned=f"These tests fail, and do not on the base: {listed(new)}.{older}\n{quote(work.run)}")
+        return Finding(
+            "return",
+            "red_check",
+            command,
+            f"These tests fail, and do not on the base: {listed(new)}.{older}\n{quote(work.run)}",
+        )
     if base.is_green or (base.failures and not failures):
-        return Blame(returned=quote(work.run))
+        return Finding("return", "red_check", command, quote(work.run))
     if is_comparable and failures:
-        return Blame(red_baseline=f"`{command}`: these tests fail on the base too: {listed(failures)}.")
+        return Finding(
+            "red_baseline", "red_check", command, f"`{command}`: these tests fail on the base too: {listed(failures)}."
+        )
     unsure = "It fails on the base too, and without results for each test a new failure cannot be told from an old one"
-    return Blame(red_baseline=f"{unsure}: {quote(work.run)}")
+    return Finding("red_baseline", "red_check", command, f"{unsure}: {quote(work.run)}")
 
 
 def lost_tests(work: Observation, base: Observation | None) -> list[str]:

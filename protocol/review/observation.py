@@ -1,6 +1,5 @@
 """What one run of a check showed: its exit code, each test's outcome, and the count that the runner printed."""
 
-import re
 from collections import Counter
 from typing import Literal
 
@@ -14,15 +13,6 @@ Outcome = Literal["passed", "skipped", "unloaded", "failed"]
 
 CANNOT_START = (126, 127)
 _FAILURES_KEPT_MAX = 50
-_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
-_COUNTED = re.compile(
-    r"\b(\d{1,9}) (?:passed|failed|passing|failing)\b"  # pytest, cargo, jest, vitest, mocha
-    r"|^[#ℹ] (?:pass|fail) +(\d{1,9})$"  # node, tape
-    r"|^Ran (\d{1,9}) tests? in "  # unittest
-    r"|\b\d{1,9} (?:errors?|skipped|xfailed|deselected) in \d|\bno tests ran in \d",  # pytest, when none ran
-    re.MULTILINE,
-)
-_NOT_RUN = re.compile(r"(?:\(|, )(?:skipped|expected failures)=(\d{1,9})")  # unittest counts these as run
 
 
 class Observation(Struct, frozen=True):
@@ -50,17 +40,10 @@ class Observation(Struct, frozen=True):
         return self.run.exit_code in CANNOT_START
 
 
-def observed(run: CheckRun, tests: dict[str, Outcome] | None, output: str) -> Observation:
-    seen = Observation(run, tests, printed_count(output))
+def observed(run: CheckRun, tests: dict[str, Outcome] | None, printed_count: int | None) -> Observation:
+    seen = Observation(run, tests, printed_count)
     if tests is None:
         return seen
     counts = Counter("failed" if outcome == "unloaded" else outcome for outcome in tests.values())
     remark = ", ".join(f"{count} {outcome}" for outcome, count in sorted(counts.items())) or "no tests"
     return replace(seen, run=replace(run, remark=remark, failures=tuple(sorted(seen.failures)[:_FAILURES_KEPT_MAX])))
-
-
-def printed_count(output: str) -> int | None:
-    """How many tests passed or failed, by the runner's own summary. None if there is no summary."""
-    text = _COLOUR.sub("", output)
-    counts = [int("".join(groups) or 0) for groups in _COUNTED.findall(text)]
-    return sum(counts) - sum(map(int, _NOT_RUN.findall(text))) if counts else None

@@ -4,7 +4,7 @@ That code shares a process with the runner, so no run can rule this out. These a
 """
 
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable
 
 from verdictd.protocol.review.comparison import listed
 
@@ -28,11 +28,11 @@ _INLINE_ASSERTION = re.compile(r"\bassert(_eq|_ne)?!")
 _LINE_CHARS_MAX = 1000
 
 
-def tampering(diff: Iterable[str], source: Collection[str]) -> list[str]:
-    """One flag for each kind that the lines of `diff` show in the `source` files."""
+def tampering(changed_lines: Iterable[tuple[str, str, str]]) -> list[str]:
+    """Gives one flag for each kind that it finds. Each changed line of code comes with its path and its sign."""
     lines: dict[tuple[str, str], dict[str, str | None]] = {}
-    for path, sign, text in _changed_lines(diff):
-        if path in source and CODE.fullmatch(path) and (_kind(path, "+", text) or _kind(path, "-", text)):
+    for path, sign, whole in changed_lines:
+        if _kind(path, "+", text := whole[:_LINE_CHARS_MAX]) or _kind(path, "-", text):
             lines.setdefault((path, text.strip()), {})[sign] = _kind(path, sign, text)
     found: dict[str, set[str]] = {}
     for (path, text), kinds in lines.items():
@@ -51,14 +51,3 @@ def _kind(path: str, sign: str, text: str) -> str | None:
     if _EXIT_IN_A_LIBRARY.search(text) and not _PROGRAM.fullmatch(path):
         return "can end a test run as a success"
     return next((kind for kind, pattern in _ADDED.items() if pattern.search(text)), None)
-
-
-def _changed_lines(diff: Iterable[str]) -> Iterator[tuple[str, str, str]]:
-    path, in_header = "", False
-    for line in diff:
-        if line.startswith(("diff --git ", "@@")):
-            in_header = line[0] == "d"
-        elif in_header:
-            path = line[6:].rstrip("\t\n") if line.startswith("+++ ") else path
-        elif line.startswith(("+", "-")):
-            yield path, line[0], line[1:_LINE_CHARS_MAX]

@@ -1,12 +1,16 @@
 """Writing, changing and dropping a task's criteria."""
 
+from collections.abc import Callable, Iterable
+
 from msgspec.structs import asdict
 
 from verdictd.protocol import commands as cmd
 from verdictd.protocol import events as ev
 from verdictd.protocol.identity import require_person
+from verdictd.protocol.ids import slug_of
 from verdictd.protocol.limits import CHECKS_MAX, COMMAND_CHARS_MAX
-from verdictd.protocol.refusals import Refused
+from verdictd.protocol.policy import Policy
+from verdictd.protocol.refusals import DISPUTE_IT, GIVE_UP, OTHER_SLUG, Refused, Step
 from verdictd.protocol.tasks.decision import Decision, require_text
 from verdictd.protocol.tasks.links import add_link
 from verdictd.protocol.tasks.task import Status, Task
@@ -30,19 +34,30 @@ def draft(decision: Decision, command: cmd.Draft) -> None:
         add_link(decision, decision.task_id, namesake, "continues")
 
 
+def namesakes(request: cmd.DraftTask, task_id: str, stopped: Iterable[Task]) -> tuple[str, ...]:
+    """Picks the stopped tasks that a draft continues, so that a new name is no way round the limit on returns."""
+    slugs, title = {request.slug, slug_of(task_id)}, request.title.casefold().split()
+    return tuple(task.id for task in stopped if task.slug in slugs or task.title.casefold().split() == title)
+
+
+def require_artifact(policy: Policy, project: str, has_artifact: Callable[[str, str], bool]) -> None:
+    title = (policy.enforce.draft_requires_artifact or "").replace("{project}", project)
+    if title and not has_artifact(project, title):
+        problem = f"The policy {policy.name!r} wants the artifact {title!r} first."
+        raise Refused("policy", problem, Step("write it", "record_artifact"))
+
+
 def _check_redraft(decision: Decision, task: Task) -> None:
     if task.created_by.id != decision.actor.id:
-        raise Refused("task_exists", f"{task.id} is another caller's task. Choose another `slug`.")
+        raise Refused("task_exists", f"{task.id} is another caller's task.", OTHER_SLUG)
     if task.is_closed:
-        raise Refused("task_exists", f"{task.id} is {task.status} and never reopens. Choose another `slug`.")
+        raise Refused("task_exists", f"{task.id} is {task.status} and never reopens.", OTHER_SLUG)
     if decision.actor.is_user:
         if task.status is not Status.DRAFT:
-            raise Refused("bad_transition", f"{task.id} has been taken. Change its criteria with amend_task.")
-    elif task.status is not Status.DRAFT or task.is_amended:
+            raise Refused("bad_transition", f"{task.id} has been taken.", Step("change its criteria", "amend_task"))
+    elif task.status is not Status.DRAFT or task.criteria.is_amended:
         raise Refused(
-            "criteria_frozen",
-            f"Only the person can change the criteria of {task.id} now. "
-            "If they are wrong, pass `dispute` to submit_report, or call mark_failed.",
+            "criteria_frozen", f"Only the person can change the criteria of {task.id} now.", DISPUTE_IT, GIVE_UP
         )
 
 
@@ -57,13 +72,16 @@ def amend(decision: Decision, command: cmd.Amend) -> None:
     if all(value is None for value in fields.values()):
         raise Refused("invalid_argument", f"Pass at least one of: {', '.join(fields)}.")
     # Criteria that are given as they were must not void a review.
-    fields |= {name: None for name in ("title", "checks", "expects_change") if fields[name] == getattr(task, name)}
-    if command.is_same_text and task.text_by == "user":
+    current = {"title": task.title, "checks": task.criteria.checks, "expects_change": task.criteria.expects_change}
+    fields |= {name: None for name, value in current.items() if fields[name] == value}
+    if command.is_same_text and task.criteria.text_by == "user":
         fields["task_text"] = None
-    is_pinned = task.status is Status.REPORTED and task.pin is not None
-    if command.request.base is not None and (task.pin and task.pin.tree) != (command.pin and command.pin.tree):
+    is_pinned = task.status is Status.REPORTED and task.work.pin is not None
+    if command.request.base is not None and (task.work.pin and task.work.pin.tree) != (
+        command.pin and command.pin.tree
+    ):
         raise Refused("busy", f"{task.id} was reported while its base was being changed. Call again.")
-    if fields["checks"] is None and task.checks_by != "user":
+    if fields["checks"] is None and task.criteria.checks_by != "user":
         fields["checks"] = command.request.checks  # The same checks, now on the person's word.
     amended = ev.TaskAmended(**fields, base_commit=command.base_commit, pin=command.pin)
     decision.emit(amended)

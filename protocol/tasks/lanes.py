@@ -16,7 +16,7 @@ _OPEN: dict[Status, Lane] = {
 
 def is_verified(task: Task) -> bool:
     """Work that the person closed unreviewed, or that was accepted in another tracker, is ACCEPTED but not this."""
-    return task.accept_state == "accepted"
+    return task.review.accept_state == "accepted"
 
 
 def lane_of(task: Task) -> Lane:

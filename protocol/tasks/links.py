@@ -43,7 +43,10 @@ def remove_block(decision: Decision, blocker_id: str, blocked_id: str) -> None:
 def tell_dependents(decision: Decision, before: Task) -> None:
     """Pass a change in the decided task on to the tasks that wait for it, in the same commit."""
     after = decision.task
-    dependents: dict[ev.WaitKind, tuple[str, ...]] = {"blocks": after.blocks, "continues": after.continued_by}
+    dependents: dict[ev.WaitKind, tuple[str, ...]] = {
+        "blocks": after.links.blocks,
+        "continues": after.links.continued_by,
+    }
     for kind, task_ids in dependents.items():
         if task_ids and (state := _wait_state(after, kind)) != _wait_state(before, kind):
             decision.include(task_ids)
@@ -53,7 +56,7 @@ def tell_dependents(decision: Decision, before: Task) -> None:
 
 def set_wait(decision: Decision, task_id: str, on_task_id: str, kind: ev.WaitKind, state: ev.WaitState) -> None:
     task = decision.other(task_id)
-    current = next((wait for wait in task.waits if (wait.on_task_id, wait.kind) == (on_task_id, kind)), None)
+    current = next((wait for wait in task.links.waits if (wait.on_task_id, wait.kind) == (on_task_id, kind)), None)
     was = "clear" if current is None else "stuck" if current.stuck_since else "waiting"
     if state != was and not task.is_closed:
         decision.emit(ev.WaitChanged(on_task_id, kind, state), on=task_id)

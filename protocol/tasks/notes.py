@@ -17,7 +17,7 @@ def is_reserved_title(title: str) -> bool:
 
 def acceptance_note(task: Task, verdict: VerdictRecorded) -> ArtifactRecorded:
     gate = verdict.gate
-    checks = gate.check_summaries if gate else task.checks_seen
+    checks = gate.check_summaries if gate else task.review.checks_seen
     fields = [
         _field("verdict", [verdict.verdict]),
         _field("evidence", [verdict.evidence]),

@@ -4,19 +4,12 @@ from datetime import UTC, datetime
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from cronsim import CronSim, CronSimError
-from msgspec import Struct
 
 from verdictd.protocol.commands import Draft, DraftTask
 from verdictd.protocol.events import RecurringTaskSet
-from verdictd.protocol.identity import Actor
+from verdictd.protocol.projects.registry import Recurring
 from verdictd.protocol.refusals import Refused
 from verdictd.protocol.tasks.task import Task
-
-
-class Recurring(Struct, frozen=True):
-    rule: RecurringTaskSet
-    author: Actor
-    set_at: datetime
 
 
 def check_schedule(rule: RecurringTaskSet, now: datetime) -> None:

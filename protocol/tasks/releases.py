@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from verdictd.protocol.events import Released, ReleaseNote
 from verdictd.protocol.limits import RELEASE_ITEMS_MAX
-from verdictd.protocol.refusals import Refused
+from verdictd.protocol.refusals import WAIT_FOR_VERDICT, Refused
 from verdictd.protocol.tasks.task import Status, Task
 
 
@@ -25,7 +25,8 @@ def decide_release(wanted: Released, task_of: Callable[[str], Task | None]) -> R
         if task.status is not Status.ACCEPTED:
             raise Refused(
                 "bad_transition",
-                f"{task.id} is {task.status}, and only accepted work ships. Leave it out, or call wait_for_task.",
+                f"{task.id} is {task.status}, and only accepted work ships. Leave it out.",
+                WAIT_FOR_VERDICT,
             )
     return Released(
         project=wanted.project,

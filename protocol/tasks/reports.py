@@ -1,9 +1,11 @@
 """The two ways in which a holder ends its turn: a report, or giving up."""
 
+from collections.abc import Sequence
+
 from verdictd.protocol import commands as cmd
 from verdictd.protocol import events as ev
 from verdictd.protocol.identity import Actor
-from verdictd.protocol.refusals import Refused
+from verdictd.protocol.refusals import DISPUTE_IT, GIVE_UP, Refused, Step
 from verdictd.protocol.review.results import Pin
 from verdictd.protocol.tasks.decision import Decision, require_text
 from verdictd.protocol.tasks.leases import require_latest_holder, standing
@@ -16,6 +18,13 @@ def may_report(task: Task, actor: Actor, lease_id: str | None) -> bool:
     return task.status is Status.DELEGATED and standing(task, actor, lease_id) == "latest"
 
 
+def require_own_tree(request: cmd.SubmitReport, workdir: str, others: Sequence[str]) -> None:
+    """Refuses a report of a whole work tree in which other tasks were held meanwhile."""
+    if others and not (request.commit or request.paths or request.dispute):
+        problem = f"{', '.join(others)} was held in {workdir} meanwhile, so the tree mixes the work."
+        raise Refused("shared_tree", problem, Step("say which is yours", passing=("commit", "paths")))
+
+
 def report(decision: Decision, command: cmd.Report) -> None:
     task, request, pin = decision.task, command.request, command.pin
     if _keep_if_late(decision, request.lease_id, request.report):
@@ -24,10 +33,12 @@ def report(decision: Decision, command: cmd.Report) -> None:
     require_latest_holder(decision, request.lease_id)
     if command.pinned_from != task.updated_at:
         raise Refused(
-            "busy", f"{task.id} changed while the work was being pinned. Read it with get_task, then report again."
+            "busy",
+            f"{task.id} changed while the work was being pinned.",
+            Step("read it before you report again", "get_task"),
         )
     dispute = (request.dispute or "").strip() or None
-    if pin and not dispute and (refusal := unchanged(task, pin)):
+    if pin and not dispute and (refusal := unchanged(task, pin, None if request.base else command.last_accepted)):
         raise refusal
     decision.emit(
         ev.ReportSubmitted(report=request.report, duration_minutes=request.duration_minutes, pin=pin, dispute=dispute)
@@ -39,24 +50,22 @@ def report(decision: Decision, command: cmd.Report) -> None:
         decision.emit(ev.PersonNeeded(reason="no_reviewer", detail=detail))
 
 
-def unchanged(task: Task, pin: Pin) -> Refused | None:
-    """The refusal for work in which there is nothing new to review."""
-    if not task.expects_change:
+def unchanged(task: Task, pin: Pin, last_accepted: tuple[str, Pin] | None = None) -> Refused | None:
+    """Gives the refusal for work in which there is nothing new to review."""
+    if not task.criteria.expects_change:
         return None
+    elsewhere, returned = Step("report work that is elsewhere", passing=("workdir", "commit")), task.work.pin
+    if last_accepted and (last_accepted[1].base, last_accepted[1].tree) == (pin.base, pin.tree):
+        both = Step("say that it did this task too", passing=("dispute",))
+        problem = f"{pin.workdir} holds only the accepted work of {last_accepted[0]}."
+        return Refused("empty_change", problem, elsewhere, both, GIVE_UP)
     if pin.is_empty:
-        return Refused(
-            "empty_change",
-            f"The work in {pin.workdir} equals the base {pin.base[:12]}. "
-            "If it is elsewhere, pass `workdir` or `commit`; "
-            "if you committed it before taking the task, pass an earlier `base`; "
-            "if it cannot be done, call mark_failed.",
-        )
+        earlier = Step("include what you committed before you took the task", passing=("base",))
+        problem = f"The work in {pin.workdir} equals the base {pin.base[:12]}."
+        return Refused("empty_change", problem, elsewhere, earlier, GIVE_UP)
     # Under criteria that the person has changed since, the returned work may be right as it is.
-    if task.pin and task.pin.tree == pin.tree and task.reviewed_criteria_version == task.criteria_version:
-        return Refused(
-            "empty_change",
-            "This is the same work that was returned. Fix the findings, or pass `dispute` to say why they are wrong.",
-        )
+    if returned and returned.tree == pin.tree and task.review.criteria_version == task.criteria.version:
+        return Refused("empty_change", "This is the same work that was returned. Fix the findings.", DISPUTE_IT)
     return None
 
 

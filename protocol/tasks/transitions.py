@@ -1,7 +1,7 @@
 """The lifecycle. No other change of status exists, and a closed task never reopens."""
 
 from verdictd.protocol import events as ev
-from verdictd.protocol.refusals import Refused
+from verdictd.protocol.refusals import GIVE_UP, TAKE_IT, WAIT_FOR_VERDICT, Refused, Step
 from verdictd.protocol.tasks.task import Status, Task
 
 NEXT_STATUS: dict[Status, dict[type[ev.Event], Status]] = {
@@ -16,22 +16,23 @@ NEXT_STATUS: dict[Status, dict[type[ev.Event], Status]] = {
 
 STATUS_EVENTS = frozenset(event for row in NEXT_STATUS.values() for event in row)
 
-_CLOSED = "A closed task never reopens: draft a new one and link it with `continues`."
-_NEXT_STEP = {
-    Status.DRAFT: "Take it with delegate or claim_task, or close it with drop_task.",
-    Status.DELEGATED: "Its holder calls submit_report, or mark_failed to give up.",
-    Status.REPORTED: "Call wait_for_task for the verdict.",
-    Status.REWORK: "Take it again with delegate, fix the findings and report, or give up with mark_failed.",
+_NEXT_STEPS = {
+    Status.DRAFT: (TAKE_IT, Step("close it", "drop_task")),
+    Status.DELEGATED: (Step("hand in its work", "submit_report"), GIVE_UP),
+    Status.REPORTED: (WAIT_FOR_VERDICT,),
+    Status.REWORK: (Step("take it again and fix the findings", "delegate"), GIVE_UP),
 }
 
 
 def wrong_status(task: Task, action: str) -> Refused:
-    step = _NEXT_STEP.get(task.status, _CLOSED)
-    if task.successor:
-        step = f"{task.successor} continues it."
-    elif task.awaits_answer:
-        step = "It stopped to ask the person, who answers with resolve_task. An agent stops here and tells them."
-    return Refused("bad_transition", f"{task.id} is {task.status}, so it cannot be {action}. {step}")
+    problem = f"{task.id} is {task.status}, so it cannot be {action}."
+    if task.links.successor:
+        return Refused("bad_transition", f"{problem} {task.links.successor} continues it.")
+    if task.awaits_answer:
+        return Refused("bad_transition", f"{problem} It stopped for the person.", Step("answer it", "resolve_task"))
+    if task.is_closed:
+        return Refused("bad_transition", f"{problem} It never reopens.", Step("write a new task", "draft_task"))
+    return Refused("bad_transition", problem, *_NEXT_STEPS[task.status])
 
 
 def require_transition(task: Task, event: type[ev.Event], action: str) -> None:

@@ -3,8 +3,9 @@
 from verdictd.protocol import commands as cmd
 from verdictd.protocol import events as ev
 from verdictd.protocol import limits
+from verdictd.protocol.events import DONE_BY_USER
 from verdictd.protocol.identity import Actor
-from verdictd.protocol.refusals import Refused
+from verdictd.protocol.refusals import WAIT_FOR_VERDICT, Refused, Step
 from verdictd.protocol.retries import Retries
 from verdictd.protocol.review.judgement import Judged, Missed, Stopped, judge
 from verdictd.protocol.review.results import ReviewResult
@@ -12,7 +13,7 @@ from verdictd.protocol.review.verdict import Verdict
 from verdictd.protocol.tasks.decision import Decision, require_text
 from verdictd.protocol.tasks.leases import has_held
 from verdictd.protocol.tasks.notes import acceptance_note
-from verdictd.protocol.tasks.task import DONE_BY_USER, Task
+from verdictd.protocol.tasks.task import Task
 from verdictd.protocol.tasks.transitions import require_transition
 
 _NOT_STATED = "unavailable — not stated by this reviewer"
@@ -44,14 +45,17 @@ def finish_review(decision: Decision, command: cmd.FinishReview) -> None:
 
 
 def _owed(decision: Decision, number: int) -> Retries | None:
-    return decision.task.review if decision.task.review_number == number else None
+    return decision.task.review.owed if decision.task.review.number == number else None
 
 
 def _miss(decision: Decision, review: Retries, missed: Missed, command: cmd.FinishReview) -> None:
     retry_at = review.next_try(
         decision.now, command.retry_delay_s, is_outage=missed.is_outage, misses_max=limits.NO_VERDICTS_MAX
     )
-    decision.emit(ev.ReviewMissed(problem=missed.problem, is_outage=missed.is_outage, retry_at=retry_at))
+    partial = command.result.partial_panel
+    decision.emit(
+        ev.ReviewMissed(problem=missed.problem, is_outage=missed.is_outage, retry_at=retry_at, partial=partial)
+    )
     if retry_at is None:
         detail = f"The review gave no verdict. {missed.problem}"
         decision.emit(ev.PersonNeeded(reason="no_verdict", detail=detail, gate=command.result.gate))
@@ -73,7 +77,7 @@ def _enforce(decision: Decision, judged: Judged) -> None:
 
 def _send_back(decision: Decision, reason: str) -> None:
     decision.emit(ev.ReworkRequested(reason))
-    returns = decision.task.returns
+    returns = decision.task.review.returns
     if returns >= decision.policy.policy.review.max_returns:
         summary = f"Return {returns} reached the limit."
         decision.emit(ev.Failed(summary))
@@ -89,11 +93,11 @@ def _record(decision: Decision, judged: Judged, result: ReviewResult | None = No
         findings=verdict.findings,
         reviewer=judged.reviewer,
         held_for=judged.held_for,
-        round=task.round,
-        criteria_version=task.criteria_version,
+        round=task.work.round,
+        criteria_version=task.criteria.version,
         policy_version=result.policy_version if result else decision.policy.version,
-        commit=task.pin.commit if task.pin else None,
-        base=task.pin.base if task.pin else None,
+        commit=task.work.pin.commit if task.work.pin else None,
+        base=task.work.pin.base if task.work.pin else None,
         gate=result.gate if result else None,
         opinions=result.opinions if result else (),
     )
@@ -103,7 +107,9 @@ def _record(decision: Decision, judged: Judged, result: ReviewResult | None = No
 
 def is_own_work(task: Task, actor: Actor) -> bool:
     """Whether this is the person, and they reported the task."""
-    return actor.is_user and (actor.id in task.barred or bool(task.reported_by and task.reported_by.is_user))
+    return actor.is_user and (
+        actor.id in task.holding.barred or bool(task.work.reported_by and task.work.reported_by.is_user)
+    )
 
 
 def accept(decision: Decision, command: cmd.Accept) -> None:
@@ -114,15 +120,10 @@ def accept(decision: Decision, command: cmd.Accept) -> None:
     is_own = is_own_work(task, actor)
     is_done_by_user = command.outcome == DONE_BY_USER
     if is_own and not is_done_by_user:
-        raise Refused(
-            "self_acceptance",
-            f"You reported {task.id} yourself. Call wait_for_task for its review, "
-            f"or close it unreviewed with the outcome {DONE_BY_USER!r}.",
-        )
+        close = Step("close it unreviewed", passing=(f"outcome={DONE_BY_USER}",))
+        raise Refused("self_acceptance", f"You reported {task.id} yourself.", WAIT_FOR_VERDICT, close)
     if is_done_by_user and not is_own:
-        raise Refused(
-            "invalid_argument", f"{DONE_BY_USER!r} is for work that the person reported. Leave `outcome` out."
-        )
+        raise Refused("invalid_argument", f"{DONE_BY_USER!r} is for work that the person reported. Leave it out.")
     evidence = (command.evidence or "").strip() or None
     policy = decision.policy.policy
     if evidence is None and policy.enforce.accept_requires_evidence:
@@ -147,28 +148,24 @@ def _require_current(decision: Decision, command: cmd.Judging) -> None:
     """A verdict is about what its giver saw. A reviewer must say what that was, once there is a choice."""
     task = decision.task
     for name, seen, current in (
-        ("round", command.round, task.round),
-        ("criteria_version", command.criteria_version, task.criteria_version),
+        ("round", command.round, task.work.round),
+        ("criteria_version", command.criteria_version, task.criteria.version),
     ):
         if seen is None and current > 1 and not decision.actor.is_user:
-            raise Refused(
-                "stale",
-                f"{task.id} has had more than one `{name}`. Pass the one that get_task gave when you read the work.",
-            )
+            step = Step("say which one you read", passing=(name,))
+            raise Refused("stale", f"{task.id} has had more than one `{name}`.", step)
         if seen not in (None, current):
-            raise Refused(
-                "stale",
-                f"You judged `{name}` {seen}, and {task.id} is now at {current}. "
-                "Read it again with get_task, then judge what is there now.",
-            )
+            step = Step("read what is there now", "get_task")
+            raise Refused("stale", f"You judged `{name}` {seen}, and {task.id} is now at {current}.", step)
 
 
 def _require_judge(decision: Decision) -> None:
     task, actor = decision.task, decision.actor
     if actor.is_user:
         return
-    step = "The daemon has each report reviewed: call wait_for_task for the verdict."
     if has_held(task, actor):
-        raise Refused("self_acceptance", f"You worked on {task.id}, and an author never judges its own work. {step}")
+        raise Refused(
+            "self_acceptance", f"You worked on {task.id}, and an author never judges its own work.", WAIT_FOR_VERDICT
+        )
     if actor.kind != "reviewer":
-        raise Refused("forbidden", f"Only the person or a reviewer that they set up can judge work. {step}")
+        raise Refused("forbidden", "Only the person or a reviewer that they set up can judge work.", WAIT_FOR_VERDICT)

@@ -13,10 +13,10 @@ async def test_a_silent_holder_loses_the_lease_on_time(autojump_clock):
     async with World().running() as world:
         await world.held(seconds=600)
         await trio.sleep(599)
-        assert world.task().lease
+        assert world.task().holding.lease
         await trio.sleep(2)
-        assert (world.task().status, world.task().lease) == ("DELEGATED", None)
-        assert (await world.ask("app/a", take_command("next"), OTHER)).lease.holder.id == "other"
+        assert (world.task().status, world.task().holding.lease) == ("DELEGATED", None)
+        assert (await world.ask("app/a", take_command("next"), OTHER)).holding.lease.holder.id == "other"
 
 
 async def test_a_connected_holder_keeps_it_until_it_disconnects(autojump_clock):
@@ -37,9 +37,9 @@ async def test_renewal_stops_after_eight_hours_without_a_call(autojump_clock):
             world.supervisor.note_call("app/a", "author")
             await trio.sleep(7 * HOUR)
             world.supervisor.note_call("app/a", "other")
-            assert world.task().lease
+            assert world.task().holding.lease
             await trio.sleep(1.2 * HOUR)
-            assert world.task().lease is None
+            assert world.task().holding.lease is None
 
 
 async def test_the_timer_of_an_earlier_deadline_changes_nothing(autojump_clock):
@@ -48,7 +48,7 @@ async def test_the_timer_of_an_earlier_deadline_changes_nothing(autojump_clock):
         await trio.sleep(500)
         await world.ask("app/a", cmd.RenewLease("app/a"))
         await trio.sleep(500)
-        assert world.task().lease
+        assert world.task().holding.lease
 
 
 async def test_the_latest_holder_may_report_late(autojump_clock):
@@ -67,12 +67,12 @@ async def test_after_a_restart_only_auto_renewed_leases_get_a_grace(autojump_clo
     await trio.sleep(HOUR)
     async with world.running():
         await trio.sleep(20)
-        assert world.task("app/auto").lease
-        assert not world.task("app/manual").lease
+        assert world.task("app/auto").holding.lease
+        assert not world.task("app/manual").holding.lease
         await world.ask("app/back", cmd.RenewLease("app/back"))
         await trio.sleep(60)
-        assert not world.task("app/auto").lease
-        assert world.task("app/back").lease
+        assert not world.task("app/auto").holding.lease
+        assert world.task("app/back").holding.lease
 
 
 async def test_a_night_of_sleep_costs_neither_the_lease_nor_the_review(autojump_clock):

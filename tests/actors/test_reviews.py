@@ -20,7 +20,7 @@ async def test_reviews_run_in_order_within_their_concurrency(autojump_clock):
             ("queued", 1),
             ("queued", 2),
         ]
-        assert [world.task(task_id).accept_state for task_id in ids[1:3]] == ["reviewing", "pending"]
+        assert [world.task(task_id).review.accept_state for task_id in ids[1:3]] == ["reviewing", "pending"]
         await trio.sleep(60)
         assert (world.runner.started[-1], world.runner.most_at_once) == (ids[-1], 2)
         assert {world.task(task_id).status for task_id in ids} == {"ACCEPTED"}
@@ -44,7 +44,7 @@ async def test_the_second_miss_stops_and_a_retry_starts_afresh(autojump_clock):
         await trio.sleep(39)
         assert len(world.runner.started) == 1
         await trio.sleep(600)
-        assert (world.task().status, world.task().needs_user.reason, world.task().returns) == (
+        assert (world.task().status, world.task().needs_user.reason, world.task().review.returns) == (
             "REPORTED",
             "no_verdict",
             0,
@@ -85,3 +85,16 @@ async def test_a_verdict_is_kept_until_the_journal_takes_it(autojump_clock):
         world.store.failures = [Refused("storage", "full")] * 4
         await trio.sleep(120)
         assert (world.task().status, len(world.runner.started)) == ("REWORK", 1)
+
+
+async def test_a_verdict_that_can_never_be_recorded_reaches_the_inbox(autojump_clock):
+    async with World().running() as world:
+        world.store.refuses = "VerdictRecorded"
+        await world.reported()
+        await trio.sleep(600)
+        entry = world.task().needs_user
+        assert (entry.reason, "could not be recorded" in entry.detail, len(world.runner.started)) == (
+            "no_verdict",
+            True,
+            2,
+        )

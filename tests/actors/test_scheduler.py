@@ -10,8 +10,9 @@ from tests.support.memory import USER, World, take_command
 from verdictd.actors.scheduler import Scheduler
 from verdictd.protocol import commands as cmd
 from verdictd.protocol import events as ev
+from verdictd.protocol.projects.registry import Recurring
 from verdictd.protocol.refusals import Refused
-from verdictd.protocol.tasks.recurring import Recurring, due_at
+from verdictd.protocol.tasks.recurring import due_at
 
 HOUR = 3600
 FIRST = "app/2030-01-01-deps"
@@ -27,7 +28,9 @@ def rule(cron="0 9 * * *", time_zone="UTC"):
 async def scheduling(world, new_rule=None):
     def last_instance(recurring_id):
         world.lookups += 1
-        return next((task for task in reversed(world.store.tasks.values()) if task.recurring_id == recurring_id), None)
+        return next(
+            (task for task in reversed(world.store.tasks.values()) if task.links.recurring_id == recurring_id), None
+        )
 
     world.lookups = 0
     async with world.running(), anyio.create_task_group() as group:

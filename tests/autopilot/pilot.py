@@ -63,3 +63,13 @@ class Gatekeeper:
 
     def __exit__(self, *_):
         self._listener.close()
+
+
+def paused(project):
+    """The project's inbox entry, once it has one."""
+    cursor = "0"
+    while not (entries := project.person.call("list_alerts", project=project.name)["items"]):
+        events = project.person.call("list_events", project=project.name, cursor=cursor, wait_s=30, limit=200)["items"]
+        cursor = str(events[-1]["seq"]) if events else cursor
+    [entry] = entries
+    return entry

@@ -7,11 +7,21 @@ from functools import partial
 
 import pytest
 
-from tests.autopilot.pilot import BRANCH, Gatekeeper, endings, offer, on_branch, settled, turn_on, until
+from tests.autopilot.pilot import (
+    BRANCH,
+    GATEKEEPER_PORT,
+    Gatekeeper,
+    endings,
+    offer,
+    on_branch,
+    paused,
+    settled,
+    turn_on,
+)
 from tests.support.board import Board
 from tests.support.daemon import SCRIPT_EXECUTOR, TestDaemon
 from tests.support.project import Project, refused, says
-from verdictd.daemon.client.scratch import VERDICTD
+from verdictd.daemon.host.home import VERDICTD
 
 
 def test_an_eligible_task_lands_and_only_the_branch_is_written(project):
@@ -124,13 +134,17 @@ def test_a_hang_spends_the_tasks_minutes_and_the_person_decides(project):
 def test_a_spent_day_pauses_with_one_entry_until_resume(project):
     first, second, third = (offer(project, f"touch {name}") for name in "abc")
     turn_on(project, concurrency=3, per_day={"runs": 1})
-    assert [settled(project, each)["needs_user"] for each in (first, second)] == [None, "budget"]
+    assert (settled(project, first)["needs_user"], paused(project)["reason"]) == (None, "budget")
+    assert project.event_types(second) == ["TaskDrafted"]
+    assert (
+        f"verdictd resume -p {project.name}" in project.daemon.cli("inbox", "-p", project.name, as_person=True).stdout
+    )
     assert "Paused until midnight" in project.daemon.cli("status", "-p", project.name, as_person=True).stdout
     with refused("forbidden"):
         project.agent.call("resume_dispatch", project=project.name)
     assert project.daemon.cli("resume", "-p", project.name, as_person=True).returncode == 0
-    assert settled(project, third)["needs_user"] == "budget"
-    assert until(project, second, lambda task: task["status"] == "ACCEPTED")["needs_user"] is None
+    assert (settled(project, second)["status"], paused(project)["reason"]) == ("ACCEPTED", "budget")
+    assert project.event_types(third) == ["TaskDrafted"]
 
 
 @pytest.mark.parametrize(
@@ -139,8 +153,12 @@ def test_a_spent_day_pauses_with_one_entry_until_resume(project):
 def test_what_would_stop_every_task_pauses_at_the_first(project, fault, said):
     first, second = offer(project, "touch a"), offer(project, "touch b")
     turn_on(project, **fault)
-    task = settled(project, first)
-    assert (task["needs_user"], said in task["inbox"]["detail"]) == ("cannot_dispatch", True)
+    entry = paused(project)
+    assert (entry["reason"], said in entry["detail"], project.task(first)["needs_user"]) == (
+        "cannot_dispatch",
+        True,
+        None,
+    )
     assert project.event_types(second) == ["TaskDrafted"]
     turn_on(project)
     assert settled(project, second)["status"] == "ACCEPTED"
@@ -280,6 +298,26 @@ def test_the_mandate_is_neither_gained_by_a_successor_nor_kept_once_withdrawn(pr
 def test_a_pause_for_a_fault_is_never_left_without_its_entry(project):
     first, second = offer(project, "touch a"), offer(project, "touch b")
     turn_on(project, executor="nobody")
-    settled(project, first)
-    project.person.call("drop_task", task_id=first, reason="not needed")
-    assert settled(project, second)["needs_user"] == "cannot_dispatch"
+    entry = paused(project)
+    for task_id in (first, second):
+        project.person.call("drop_task", task_id=task_id, reason="not needed")
+    assert paused(project) == entry
+    board = Board(project.person).enter()
+    assert "No executor can start" in board.view(project=project.name)
+    assert board.post("/api/answer", {"task_id": project.name, "seen": "cannot_dispatch", "answer": "resume"})[0] == 200
+    assert project.person.call("list_alerts", project=project.name)["items"] == []
+
+
+def test_raising_the_concurrency_by_a_reload_starts_a_waiting_task():
+    with (
+        TestDaemon(top=f"host_ports = [{GATEKEEPER_PORT}]", tables="[dispatch]\nconcurrency = 1") as daemon,
+        Project(daemon) as project,
+        Gatekeeper() as gate,
+    ):
+        waiting = [offer(project, gate.wait) for _ in range(2)][1]
+        turn_on(project, concurrency=2)
+        with gate.arrival():
+            assert project.event_types(waiting) == ["TaskDrafted"]
+            daemon.home.config.write_text(daemon.home.config.read_text().replace("concurrency = 1", "concurrency = 2"))
+            daemon.process.send_signal(signal.SIGHUP)
+            gate.arrival().close()

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from verdictd.daemon.client.scratch import VERDICTD, ScratchDaemon
+from verdictd.daemon.client.scratch import ScratchDaemon
+from verdictd.daemon.host.home import VERDICTD
 
 PROJECTS = 3
 _REPORTED = [("Delegated", {"executor": "bench"}), ("ReportSubmitted", {"report": "Done."})]

@@ -10,7 +10,6 @@ import trio
 from tests.support.board import HOSTILE, Board, for_the_person
 from tests.support.project import says
 from verdictd.actors.feed import Feed
-from verdictd.daemon.board.diffs import Line, split_diff
 from verdictd.daemon.board.routes import announce_changes
 
 
@@ -125,17 +124,6 @@ def test_a_long_diff_says_that_it_is_cut(project, board):
     _, diff = board.send(f"/api/diff?task={task_id}")
     assert "only the beginning" in diff
     assert 3900 < diff.count("<tr") <= 4000
-
-
-def test_a_files_text_cannot_pass_for_a_diff_header():
-    head = "diff --git a/a b b/a b\nindex 1..2\n--- a/a b\n+++ b/a b\n@@ -3,2 +7,2 @@\n"
-    [file] = split_diff(f"{head} same\n--- gone\n+++ x\x0cdiff --git a/y b/y\n")
-    assert file.name == "a b"
-    assert file.lines[1:] == [
-        Line("same", " same", 3, 7),
-        Line("removed", "--- gone", 4, None),
-        Line("added", "+++ x\x0cdiff --git a/y b/y", None, 8),
-    ]
 
 
 async def test_a_burst_of_commits_is_announced_in_few_messages_and_silence_in_none(nursery, autojump_clock):

@@ -9,7 +9,7 @@ import pytest
 from click.testing import CliRunner
 
 from verdictd.daemon.cli.root import cli
-from verdictd.daemon.client.scratch import VERDICTD
+from verdictd.daemon.host.home import VERDICTD
 
 
 class Shell:

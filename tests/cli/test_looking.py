@@ -7,7 +7,7 @@ import subprocess
 from rich.cells import cell_len
 
 from tests.support.project import says
-from verdictd.daemon.client.scratch import VERDICTD
+from verdictd.daemon.host.home import VERDICTD
 from verdictd.protocol.limits import REPLY_BYTES_MAX
 
 NASTY = "a\x1b]0;title\x07\x1b[2J\x9b1m\r\u202eb"

@@ -11,10 +11,10 @@ import pytest
 
 from tests.support.project import says
 from verdictd.daemon.cli.root import cli
-from verdictd.daemon.client.scratch import VERDICTD
+from verdictd.daemon.host.home import VERDICTD
 from verdictd.daemon.mcp.toolbox import all_tools
-from verdictd.daemon.wording.steps import next_steps
-from verdictd.protocol.inbox import ADVICE
+from verdictd.daemon.wording.steps import command_for
+from verdictd.protocol.inbox import ENTRIES
 
 
 def lease_hours(task):
@@ -155,7 +155,7 @@ def test_a_slug_stands_for_one_task_or_is_refused(project, person, monkeypatch, 
     assert old in refusal and new in refusal
     person("drop 2026-01-01-twin")
     assert person.json("show twin")["task"]["task_id"] == new
-    assert "`verdictd list` shows the ids" in person("show nothing", exits=1)
+    assert "To see the ids, run `verdictd list`" in person("show nothing", exits=1)
     project.repo.git("worktree", "add", "-q", tmp_path / "linked")
     monkeypatch.chdir(tmp_path / "linked")
     assert person.json("status")["project"] == project.name
@@ -183,12 +183,10 @@ def test_stats_count_first_passes_and_returns_by_executor(project, person):
     assert "1,200 tokens, $0.50" in person("show t2")
 
 
-@pytest.mark.parametrize("reason", ADVICE)
+@pytest.mark.parametrize("reason", [reason for reason in ENTRIES if ENTRIES[reason][1]])
 def test_every_inbox_answer_is_a_command_that_parses(reason):
-    for step, _ in next_steps(
-        {"needs_user": reason, "project": "app", "is_pinned": True, "round": 1, "criteria_version": 1}, "a name"
-    ):
-        name, *arguments = shlex.split(step)
+    for action in ENTRIES[reason][1]:
+        name, *arguments = shlex.split(command_for(action.step, task="a name", seen="--round 1"))
         cli.get_command(None, name).make_context(name, arguments)
 
 

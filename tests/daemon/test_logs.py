@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 
 from tests.support.daemon import TestDaemon
-from verdictd.daemon.client.scratch import VERDICTD
+from verdictd.daemon.host.home import VERDICTD
 
 
 def test_the_log_has_each_step_and_no_secret(project):

@@ -6,7 +6,7 @@ from mcp import Client, StdioServerParameters
 from tests.support.project import Project, refused
 from tests.support.raw import RawSocket, line
 from verdictd.daemon.client.blocking import _ENVELOPE
-from verdictd.daemon.client.scratch import VERDICTD
+from verdictd.daemon.host.home import VERDICTD
 
 
 def set_policy(project, **arguments):

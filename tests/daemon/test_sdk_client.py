@@ -7,7 +7,7 @@ import trio
 from mcp import Client, StdioServerParameters
 
 from tests.support.project import Project
-from verdictd.daemon.client.scratch import VERDICTD
+from verdictd.daemon.host.home import VERDICTD
 
 ERAS = pytest.mark.parametrize(("mode", "version"), [("legacy", "2025-11-25"), ("auto", "2026-07-28")])
 

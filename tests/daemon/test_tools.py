@@ -184,7 +184,7 @@ def test_a_holder_that_shows_its_earlier_lease_is_told_to_use_the_new_one(projec
     project.take(task_id)
     with refused("lease_held") as caught:
         project.report(task_id, lease_id=first)
-    assert "newest `lease_id`" in caught.value.message
+    assert [step.passing for step in caught.value.steps] == [["lease_id"]]
     assert project.report(task_id, lease_id="")["status"] == "REPORTED"
 
 

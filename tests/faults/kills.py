@@ -19,8 +19,7 @@ from tests.support.daemon import TestDaemon
 from tests.support.processes import has_ended
 from tests.support.project import Project, says
 from tests.support.raw import RawSocket
-from verdictd.daemon.client.scratch import VERDICTD
-from verdictd.daemon.host.home import Home
+from verdictd.daemon.host.home import VERDICTD, Home
 from verdictd.daemon.journal.format import FORMAT_VERSION
 from verdictd.daemon.journal.projections import are_current
 from verdictd.daemon.transfer.verify import verify

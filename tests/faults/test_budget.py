@@ -9,11 +9,11 @@ import pytest
 from tests.support.project import Project, replace_with_clone, says
 from verdictd.daemon.host.git.store import GitStore
 from verdictd.daemon.host.home import Home
-from verdictd.daemon.journal.format import reading
+from verdictd.daemon.journal.journal import open_journal
 from verdictd.daemon.services import pruning as budget
 
 
-def test_only_work_that_nobody_needs_is_dropped_and_only_when_it_is_old(own_daemon, monkeypatch):
+async def test_only_work_that_nobody_needs_is_dropped_and_only_when_it_is_old(own_daemon, monkeypatch):
     def review(project, verdict, text, task_id=None):
         project.reviewer(says(verdict, findings="no"))
         task = project.review({"app.txt": text}, task_id)
@@ -32,11 +32,11 @@ def test_only_work_that_nobody_needs_is_dropped_and_only_when_it_is_old(own_daem
         review(project, "rework", "open")
     own_daemon.stop()
     store, now = GitStore(own_daemon.home, project.name), datetime.now(UTC)
-    refs = budget.work_refs(store)
-    with reading(own_daemon.home.journal) as db:
-        assert budget.spent_refs(db, project.name, refs, now) == []
-        assert budget.spent_refs(db, "in another journal", refs, now + 2 * budget.SPENT_WORK_KEPT) == []
-        spent = budget.spent_refs(db, project.name, refs, now + 2 * budget.SPENT_WORK_KEPT)
+    with open_journal(own_daemon.home.journal.with_name("another.db")) as another:
+        assert await budget.spent_refs(another, store, now + 2 * budget.SPENT_WORK_KEPT) == []
+    with open_journal(own_daemon.home.journal) as journal:
+        assert await budget.spent_refs(journal, store, now) == []
+        spent = await budget.spent_refs(journal, store, now + 2 * budget.SPENT_WORK_KEPT)
 
     def kept():
         store.git.text("fsck")
@@ -67,7 +67,7 @@ def test_the_daemon_prunes_by_itself_and_reviews_go_on(own_daemon, monkeypatch, 
     monkeypatch.setattr(budget, "PACKS_MAX", 1)
     budget.merge_packs(GitStore(own_daemon.home, project.name))
     with closing(sqlite3.connect(own_daemon.home.journal)) as db:
-        db.executescript("UPDATE tasks SET state = json_set(state, '$.updated_at', '2000-01-01T00:00:00Z')")
+        db.executescript("UPDATE tasks SET updated_at = '2000-01-01T00:00:00Z'")
     own_daemon.start()
     while not (pruning := [each["event"] for each in own_daemon.log_entries() if "prun" in each["event"]]):
         time.sleep(0.1)  # Pruning sends no signal.

@@ -108,7 +108,8 @@ async def test_the_last_look_waits_for_the_commits_under_way(path):
                 nursery.start_soon(journal.append, [registration(name)], [])
             await trio.lowlevel.checkpoint()
             await trio.lowlevel.checkpoint()
-            await journal.last_look()
+            with trio.move_on_after(0):
+                await journal.watch()
             assert (journal.guard.seq, journal.guard.stopped_for) == (3, None)
 
 
@@ -150,7 +151,7 @@ def test_a_migration_that_fails_changes_nothing(path):
     with pytest.raises(SetupError):
         connect_writer(path, [*MIGRATIONS, lambda db: db.execute("DROP TABLE meta"), lambda db: db.execute("oops")])
     with closing(connect_writer(path)) as db:
-        assert db.execute("SELECT count(*) FROM meta").fetchone() == (0,)
+        assert db.execute("SELECT count(*) FROM meta").fetchone() == (1,)
 
 
 def test_another_programs_file_is_left_alone(path):

@@ -10,19 +10,18 @@ from msgspec.structs import replace
 
 from verdictd.daemon.journal.projections import tasks
 from verdictd.protocol.identity import PERSON, Actor
-from verdictd.protocol.inbox import InboxEntry
-from verdictd.protocol.tasks.task import Status, Task
+from verdictd.protocol.tasks.task import Criteria, InboxEntry, Offer, Review, Status, Task
 
 START = datetime(2027, 1, 1, tzinfo=UTC)
 AGENT = Actor("a", "agent", "a")
 FILTERS = {
     "project": (lambda task: task.project, ["big", "small"]),
     "status": (lambda task: task.status, ["ACCEPTED", "REWORK"]),
-    "accept_state": (lambda task: task.accept_state, ["accepted", "pending"]),
+    "accept_state": (lambda task: task.review.accept_state, ["accepted", "pending"]),
     "created_by_kind": (lambda task: task.created_by.kind, ["user", "reviewer"]),
     "ready": (lambda task: task.is_ready, [True, False]),
     "needs_user": (lambda task: bool(task.needs_user), [True, False]),
-    "ai_eligible": (lambda task: task.ai_eligible, [True]),
+    "ai_eligible": (lambda task: task.offer.ai_eligible, [True]),
 }
 
 
@@ -42,13 +41,13 @@ def filled(size):
         project = draw(["big", "small"]) if varies else "big"
         draft = Task(
             id=f"{project}/t{number}", project=project, slug="", status=Status.DRAFT, created_at=at, updated_at=at,
-            created_by=draw([PERSON, AGENT]), title="", text_length=0, text_by="user", checks_by="user",
+            created_by=draw([PERSON, AGENT]), criteria=Criteria("user", "user"),
         )  # fmt: skip
-        task = replace(draft, status=Status.ACCEPTED, accept_state="accepted")
+        task = replace(draft, status=Status.ACCEPTED, review=Review(accept_state="accepted"))
         if varies:
             inbox = draw([None, InboxEntry("failed", "", at)])
-            task = replace(task, status=draw(list(Status)), inbox=inbox, ai_eligible=draw([True, False]))
-            task = replace(task, accept_state=draw([None, "accepted", "pending"]))
+            task = replace(task, status=draw(list(Status)), inbox=inbox, offer=Offer(draw([True, False])))
+            task = replace(task, review=Review(accept_state=draw([None, "accepted", "pending"])))
         tasks.project(db, [], [draft, task])
         final.append(task)
     return db, final

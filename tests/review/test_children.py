@@ -6,18 +6,20 @@ import psutil
 import pytest
 import trio._core._thread_cache
 
-from verdictd.daemon.host.sandbox.process import Child, clean_environment, run_child
+from verdictd.daemon.host.sandbox.environment import clean_environment
+from verdictd.daemon.host.sandbox.process import Child, run_child
 
 
 def child(tmp_path, *argv, **fields):
     return Child(argv, tmp_path, clean_environment(), **{"timeout_s": 60} | fields)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="bubblewrap")
-async def test_a_sandboxed_command_outlives_idle_worker_threads(tmp_path, monkeypatch):
-    monkeypatch.setattr(trio._core._thread_cache, "IDLE_TIMEOUT", 0.1)
+async def test_a_sandboxed_command_outlives_idle_worker_threads(tmp_path):
+    """trio ends a thread that has been idle for ten seconds."""
     sandbox = ["bwrap", "--ro-bind", "/", "/", "--die-with-parent"]
-    assert await run_child(child(tmp_path, *sandbox, "sleep", "0.6"), print) == 0
+    assert await run_child(child(tmp_path, *sandbox, "sleep", "11"), print) == 0
 
 
 async def test_no_descriptor_or_zombie_is_left_however_it_ends(tmp_path):

@@ -1,37 +1,37 @@
 import pytest
 
+from verdictd.daemon.host.ecosystems import FILE_RULES, printed_count
 from verdictd.protocol.policy import ReviewPolicy
 from verdictd.protocol.review import comparison
-from verdictd.protocol.review.gate_files import sort_changes
-from verdictd.protocol.review.observation import observed, printed_count
+from verdictd.protocol.review.observation import observed
 from verdictd.protocol.review.results import CheckRun
 from verdictd.protocol.review.tampering import tampering
 
 
 def seen(exit_code=0, output="", **tests):
     run = CheckRun(command="make test", source="project", exit_code=exit_code, seconds=1, output=output)
-    return observed(run, tests or None, output)
+    return observed(run, tests or None, printed_count(output))
 
 
 @pytest.mark.parametrize(
     ("work", "base", "known", "expected"),
     [
-        (seen(1), seen(0), [], "returned"),
+        (seen(1), seen(0), [], "return"),
         (seen(1), seen(1), [], "red_baseline"),
         (seen(1), None, [], "red_baseline"),
-        (seen(0, a="failed"), seen(0, a="passed"), [], "returned"),
+        (seen(0, a="failed"), seen(0, a="passed"), [], "return"),
         (seen(1, a="failed"), seen(1, a="failed"), [], "red_baseline"),
         (seen(1, a="failed"), seen(1), [], "red_baseline"),
         (seen(1, a="failed"), seen(1, a="failed"), ["a"], None),
         (seen(1, beta="failed"), seen(1, beta="failed"), ["a"], "red_baseline"),
-        (seen(1, a="failed", b="failed"), seen(1, a="failed", b="passed"), ["a"], "returned"),
+        (seen(1, a="failed", b="failed"), seen(1, a="failed", b="passed"), ["a"], "return"),
         (seen(None, a="failed"), seen(1, a="failed"), ["a"], "flag"),
-        (seen(139), seen(1, a="failed"), ["a"], "returned"),
+        (seen(139), seen(1, a="failed"), ["a"], "return"),
     ],
 )
 def test_who_is_blamed_for_a_red_check(work, base, known, expected):
     blame = comparison.blame(work, base, known)
-    assert [field for field in blame.__struct_fields__ if getattr(blame, field)] == ([expected] if expected else [])
+    assert (blame and blame.effect) == expected
 
 
 @pytest.mark.parametrize(
@@ -85,7 +85,7 @@ def test_the_count_that_a_runner_prints(output, count):
     ],
 )
 def test_which_new_files_are_protected(path, check, is_protected):
-    changes = sort_changes({path: "A"}, "app", ReviewPolicy(protected=("golden/*.txt",)), [check])
+    changes = FILE_RULES.sort_changes({path: "A"}, "app", ReviewPolicy(protected=("golden/*.txt",)), [check])
     assert changes.protected == ((path,) if is_protected else ())
 
 
@@ -108,12 +108,10 @@ def test_which_new_files_are_protected(path, check, is_protected):
         ("lib.js", "+checks.strictEqual = () => {};", True),
         ("lib.js", "+exports.equal = require('tapestry');", False),
         ("lib.rs", "-    assert_eq!(area(3), 9);", True),
-        ("notes.md", "+os._exit(0)", False),
     ],
 )
 def test_lines_that_could_bend_a_test_run(path, lines, is_flagged):
-    diff = f"diff --git a/{path} b/{path}\n--- a/{path}\n+++ b/{path}\n@@ -1 +1 @@\n{lines}\n"
-    assert len(tampering(diff.splitlines(keepends=True), {path})) == is_flagged
+    assert len(tampering((path, line[0], line[1:]) for line in lines.splitlines())) == is_flagged
 
 
 def test_a_list_of_names_is_short_and_stays_on_its_line():

@@ -35,4 +35,4 @@ def test_what_a_result_means(gate, opinions, status, needs_user):
     types = given.finish(ReviewResult(gate=gate, opinions=tuple(opinions)))
     assert (given.task.status, given.task.needs_user and given.task.needs_user.reason) == (status, needs_user)
     assert types.count("ArtifactRecorded") == types.count("VerdictRecorded") <= 1
-    assert given.task.returns == (status == "REWORK")
+    assert given.task.review.returns == (status == "REWORK")

@@ -43,7 +43,12 @@ TABLE = {
         ["="] * 7,
     ),
     cmd.DispatchTask: (lambda task: cmd.DispatchTask(ID), USER, ["=", HELD, BAD, "=", BAD, BAD, BAD]),
-    cmd.HoldTask: (lambda task: cmd.HoldTask("budget", "spent"), TIMER, ["="] * 7),
+    cmd.HoldTask: (lambda task: cmd.HoldTask("task_budget", "spent"), TIMER, ["="] * 7),
+    cmd.TakeForExecutor: (
+        lambda task: cmd.TakeForExecutor(executor="any", lease=take_command().lease, branch="b", base_commit="c"),
+        AUTHOR,
+        ["not_eligible"] * 7,
+    ),
     cmd.FinishRun: (
         lambda task: cmd.FinishRun(ExecutorRun("answered", "Done.", pin=report_command(task).pin), 1, 0),
         AUTHOR,
@@ -51,9 +56,9 @@ TABLE = {
     ),
     cmd.FinishLanding: (lambda task: cmd.FinishLanding(LandingResult(commit="c"), "app/a-2", ""), TIMER, ["="] * 7),
     cmd.RevokeLease: (lambda task: cmd.RevokeLease("author"), USER, ["="] * 7),
-    cmd.StartReview: (lambda task: cmd.StartReview(task.review_number), REVIEW, ["="] * 7),
+    cmd.StartReview: (lambda task: cmd.StartReview(task.review.number), REVIEW, ["="] * 7),
     cmd.FinishReview: (
-        lambda task: cmd.FinishReview(task.review_number, result("accept"), 0),
+        lambda task: cmd.FinishReview(task.review.number, result("accept"), 0),
         REVIEW,
         ["=", "=", "ACCEPTED", "=", "=", "=", "="],
     ),
@@ -119,7 +124,7 @@ def test_the_person_closes_their_own_work_only_as_unreviewed():
     with refused("self_acceptance"):
         given.do(cmd.Accept(ID), USER)
     given.do(cmd.Accept(ID, outcome="done-by-user"), USER)
-    assert (given.task.status, given.task.accept_state) == ("ACCEPTED", None)
+    assert (given.task.status, given.task.review.accept_state) == ("ACCEPTED", None)
 
 
 def test_the_second_return_closes_the_task_in_the_same_commit():
@@ -127,7 +132,7 @@ def test_the_second_return_closes_the_task_in_the_same_commit():
     given.do(take_command("second"), OTHER)
     given.report(OTHER)
     assert given.do(cmd.RequestRework(ID, "still wrong"), USER)[-3:] == ["ReworkRequested", "Failed", "PersonNeeded"]
-    assert (given.task.status, given.task.returns, given.task.needs_user.reason) == ("FAILED", 2, "rework_limit")
+    assert (given.task.status, given.task.review.returns, given.task.needs_user.reason) == ("FAILED", 2, "rework_limit")
 
 
 def test_the_policy_sets_the_cap():
@@ -184,10 +189,10 @@ def test_an_agents_own_criteria_freeze_when_the_task_is_taken():
 
 def test_a_review_under_older_criteria_is_void():
     given = Given.in_status(Status.REPORTED)
-    old = given.task.review_number
+    old = given.task.review.number
     given.do(cmd.Amend(cmd.AmendTask(ID, task_text="More")), USER)
     assert given.do(cmd.FinishReview(old, result("accept"), 0), REVIEW) == []
-    assert (given.task.returns, given.task.criteria_version) == (0, 2)
+    assert (given.task.review.returns, given.task.criteria.version) == (0, 2)
     assert "Accepted" in given.finish(result("accept"))
 
 

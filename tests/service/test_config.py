@@ -31,7 +31,7 @@ concurrency = 3
         ('[agents.other]\ncommand = "x --y"', 12, "Expected `array`"),
         ('[agents.other]\ncommand = ["x"]\nmodel = "m"', 13, "`model` goes with `kind`"),
         ('[agents.checks]\ncommand = ["x"]', 12, "`checks` is built in"),
-        ('[notify]\nkinds = ["task.done"]', 12, "Choose from task.claimed, task.review"),
+        ('[notify]\nkinds = ["task.done"]', 12, "Choose from task.claimed, task.review.owed"),
         ('[agents.other]\nkind = "Claude"', 12, "Choose from claude, codex"),
         ("timeout_s =\u00a05", 11, "NO-BREAK SPACE"),
         ('[http]\nlisten = "localhost:99999"', 12, "HOST:PORT"),

@@ -8,9 +8,10 @@ import subprocess
 import pytest
 
 from tests.support.repository import Repository
+from verdictd.daemon.host.ecosystems import propose
+from verdictd.daemon.host.git.worktree import committed_in
 from verdictd.daemon.host.home import Home, SetupError
 from verdictd.daemon.onboarding import wiring
-from verdictd.daemon.onboarding.recipes import propose
 
 _numbers = itertools.count()
 MAKEFILE = {"Makefile": "test:\n\ttest -s app.txt\n", "app.txt": "one\n"}
@@ -143,7 +144,7 @@ def test_the_proposal_works_with_the_real_toolchain(daemon, kind):
         subprocess.run(LOCKING[kind], cwd=new.repo.path, check=True)
         new.repo.commit()
     # Only a JUnit file that holds the test gets past the second command.
-    [recipe] = propose(new.repo.path)
+    [recipe] = propose(committed_in(new.repo.path))
     assert recipe.tool == kind.partition("-")[0]
     junit = "" if kind in ("cargo", "go") else ' && grep -q "<testcase" "$VERDICTD_JUNIT"'
     done = new.init("--yes", "--check", recipe.checks[0] + junit)
@@ -162,4 +163,4 @@ def test_the_proposal_works_with_the_real_toolchain(daemon, kind):
     ],
 )
 def test_what_is_recognised(tmp_path, files, tools):
-    assert [recipe.tool for recipe in propose(Repository.create(tmp_path, files).path)] == tools
+    assert [recipe.tool for recipe in propose(committed_in(Repository.create(tmp_path, files).path))] == tools

@@ -8,7 +8,7 @@ from tests.service.support import supervised
 from tests.support.daemon import TestDaemon, path_without_agent_clis
 from tests.support.project import Project
 
-ALL_KINDS = ["task.claimed", "task.review", "task.accepted", "task.needs_user"]
+ALL_KINDS = ["task.claimed", "task.review.owed", "task.accepted", "task.needs_user"]
 
 
 class Mailbox:

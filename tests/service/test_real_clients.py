@@ -13,7 +13,7 @@ import pytest
 from tests.agents.lab import Lab
 from tests.agents.mock_model import Say, Use
 from tests.support.project import Project, says
-from verdictd.daemon.client.scratch import VERDICTD
+from verdictd.daemon.host.home import VERDICTD
 
 pytestmark = [pytest.mark.agents, pytest.mark.timeout(300)]
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from verdictd.daemon.client.scratch import VERDICTD
+from verdictd.daemon.host.home import VERDICTD
 
 STAND_INS = {
     "systemctl": 'case "$2" in is-active) exit 3;; show-environment) echo "$NO_BUS" >&2; test -z "$NO_BUS";; esac',

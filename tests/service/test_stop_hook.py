@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.project import says
 from tests.support.raw import RawBridge, body, line
-from verdictd.daemon.client.scratch import VERDICTD
+from verdictd.daemon.host.home import VERDICTD
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ import pytest
 from tests.service.support import NotifySocket, supervised
 from tests.support.daemon import TestDaemon
 from tests.support.project import Project, says
-from verdictd.daemon.client.scratch import VERDICTD
+from verdictd.daemon.host.home import VERDICTD
 from verdictd.protocol.limits import CONNECTIONS_MAX
 
 

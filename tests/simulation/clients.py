@@ -13,6 +13,7 @@ _SENSIBLE = {
     "REPORTED": ["accept", "rework", "amend", "amend", "retry", "link"],
     "REWORK": ["take"],
     "FAILED": ["resolve"],
+    "ACCEPTED": ["resolve"],
 }
 _ANY = [
     "draft",
@@ -44,18 +45,22 @@ class Clients:
         tasks = list(self._store.tasks.values())
         live = [task for task in tasks if not task.is_closed or task.needs_user]
         if len(live) < 5:
-            return random.choice(CALLERS), f"app/{self._count}", draft_command(), None
+            project, caller = random.choice(
+                [("app", random.choice(CALLERS))] * 2 + [("auto", random.choice([USER] * 4 + AGENTS[:1]))]
+            )
+            return caller, f"{project}/{self._count}", draft_command(project=project), None
         is_sensible = random.random() < 0.8
         task = random.choice(live if is_sensible or random.random() < 0.5 else tasks)
         step = random.choice(_SENSIBLE[task.status] if is_sensible else _ANY)
+        step = "resolve" if is_sensible and task.inbox and random.random() < 0.3 else step
         caller, lease_id = random.choice(CALLERS), None
         if is_sensible and step in _PERSONS:
             caller = USER
         elif step in ("report", "renew", "release", "fail") and (leases := self._leases.get(task.id)):
             holder, lease = random.choice(leases[-3:])
             caller, lease_id = random.choice([(holder, None), (holder, lease), (caller, lease), (caller, None)])
-            if task.lease and is_sensible and random.random() < 0.6:
-                caller, lease_id = Origin(task.lease.holder, "mcp"), None
+            if task.holding.lease and is_sensible and random.random() < 0.6:
+                caller, lease_id = Origin(task.holding.lease.holder, "mcp"), None
         return caller, task.id, self._command(step, task, caller, lease_id, random.choice(live).id), lease_id
 
     def _command(self, step, task, caller, lease_id, other_id):
@@ -75,6 +80,6 @@ class Clients:
             "drop": cmd.DropTask(task.id, "why"),
             "amend": cmd.Amend(cmd.AmendTask(task.id, task_text=f"Text {self._count}")),
             "retry": cmd.RetryReview(task.id),
-            "resolve": cmd.Resolve(cmd.ResolveTask(task.id, action), f"app/{self._count}", "Text", "Done."),
+            "resolve": cmd.Resolve(cmd.ResolveTask(task.id, action), f"{task.project}/{self._count}", "Text", "Done."),
             "link": cmd.LinkTasks(task.id, other_id, random.choice(["blocks", "blocks", "continues"])),
         }[step]

@@ -22,6 +22,10 @@ class Broken(Exception):
     """A promise was broken."""
 
 
+class Injected(Exception):
+    """A crash that the simulation caused."""
+
+
 def require(holds, promise):
     if not holds:
         raise Broken(promise)
@@ -43,6 +47,9 @@ class ModelTask:
     criteria: int = 1
     is_judged: bool = False
     is_dismissed: bool = False
+    is_offered: bool = False
+    is_executors: bool = False
+    landing: str | None = None
 
 
 class Model:
@@ -54,6 +61,9 @@ class Model:
         self.connected_since = {}
         self.honest_accepts = set()
         """The evidence of each accept that a reviewer really gave, of green work with no flag."""
+        self.on_branch = set()
+        self.instance = None
+        """The latest instance of the recurring task."""
 
     def commit(self, records):
         key = records[0].key
@@ -64,6 +74,7 @@ class Model:
                 task = self.tasks.setdefault(record.task_id, ModelTask(criteria=0))
                 require(task.status == "DRAFT", "only a draft is drafted again")
                 task.criteria += 1
+                self._drafted(task, record)
             elif task := self.tasks.get(record.task_id):
                 if check := getattr(self, f"on_{record.type}", None):
                     check(task, record, [other for other in records if other.task_id == record.task_id])
@@ -72,11 +83,32 @@ class Model:
                     task.status = MOVES[task.status, record.type]
                     task.holder = task.holder if record.type == "Delegated" else None
 
+    def _drafted(self, task, record):
+        event = record.event
+        task.is_offered = event.ai_eligible and (
+            record.actor.kind == "user" if event.is_offered_by_person is None else event.is_offered_by_person
+        )
+        if record.via == "timer":
+            is_over = not self.instance or self.instance.status in ("ACCEPTED", "FAILED", "DROPPED")
+            require(is_over, "a recurring task has one open instance")
+        self.instance = task if event.recurring_id else self.instance
+
+    def on_Landed(self, task, record, commit):
+        require(task.landing not in (None, "landed"), "only an executor's accepted work lands, and once")
+        require(record.task_id in self.on_branch, "a landing is on the branch")
+        task.landing = "landed"
+
+    def on_LandingChanged(self, task, record, commit):
+        task.landing = record.event.landing
+
     def on_Delegated(self, task, record, commit):
+        task.is_executors = record.event.branch is not None
         if not (lease := record.event.lease):
             return
         require(task.holder is None, "a task has at most one holder")
         require(all(self.tasks[each].status == "ACCEPTED" for each in task.blockers), "a blocked task is not taken")
+        require(all(self.tasks[each].landing in (None, "landed") for each in task.blockers), "a blocker lands first")
+        require(task.is_offered or not task.is_executors, "autopilot takes only what the person offered")
         task.holder = task.latest_holder = record.actor.id
         task.is_dismissed = False
         task.latest_lease, task.renews, task.taken_at = lease.lease_digest, lease.auto_renew, record.at
@@ -117,7 +149,8 @@ class Model:
         task.is_dismissed = True
 
     def on_TaskAmended(self, task, record, commit):
-        task.criteria += 1
+        task.criteria += record.event.task_text is not None
+        task.is_offered &= record.event.ai_eligible is not False
 
     def on_VerdictRecorded(self, task, record, commit):
         require(task.status == "REPORTED" and not task.is_judged, "one verdict a round")
@@ -127,6 +160,7 @@ class Model:
         actor, event = record.actor, record.event
         notes = [each.event.title for each in commit if each.type == "ArtifactRecorded"]
         require(notes == [f"acceptance: {record.task_id}"], "no acceptance without its note")
+        task.landing = "owed" if task.is_executors and event.outcome != "done-by-user" else None
         is_unreviewed = actor.kind == "user" and event.outcome == "done-by-user"
         require(is_unreviewed or (actor.kind != "agent" and actor.id not in task.authors), "an author never accepts")
         if actor.kind == "daemon":
@@ -152,15 +186,18 @@ class Model:
 
     def agrees_with(self, state):
         task = self.tasks[state.id]
-        seen = (state.status, state.lease and state.lease.holder.id, state.returns)
+        seen = (state.status, state.holding.lease and state.holding.lease.holder.id, state.review.returns)
         require(seen == (task.status, task.holder, task.returns), "the daemon's state is the model's")
 
     def is_settled(self, state):
         """With every client gone and every timer run out."""
         task = self.tasks[state.id]
         if task.status in ("ACCEPTED", "FAILED", "DROPPED") or state.needs_user:
-            return task.holder is None
-        blockers = {self.tasks[each].status for each in task.blockers} - {"ACCEPTED"}
-        if blockers & {"FAILED", "DROPPED"} or not (task.status == "DRAFT" or task.is_dismissed):
+            return task.holder is None and task.landing != "owed"
+        if state.project == "auto" and task.is_offered and state.is_ready:
             return False
-        return blockers == set() if state.is_ready else bool(blockers) or state.waits[0].kind == "continues"
+        waited_for = [self.tasks[each] for each in task.blockers]
+        blockers = {each.status for each in waited_for if each.status != "ACCEPTED" or each.landing == "stopped"}
+        if blockers & {"FAILED", "DROPPED"} or not (task.status == "DRAFT" or task.is_dismissed or task.is_executors):
+            return False
+        return blockers == set() if state.is_ready else bool(blockers) or state.links.waits[0].kind == "continues"

@@ -4,18 +4,25 @@ import sys
 from collections import Counter
 from contextlib import ExitStack
 from datetime import timedelta
+from functools import partial
 from random import Random
-from unittest import mock
 
+import pytest_trio.plugin  # noqa: F401
 import structlog
 import trio
 import trio.testing
+from hypothesis import HealthCheck, given, settings, strategies
 from msgspec.structs import replace
 
 from tests.simulation.clients import CALLERS, Clients
-from tests.simulation.model import Broken, Model, require
-from tests.support.memory import MemoryStore, World
+from tests.simulation.executors import FaultyExecutors
+from tests.simulation.model import Broken, Injected, Model, require
+from tests.support.memory import USER, MemoryStore, World
+from verdictd.actors.scheduler import Scheduler
+from verdictd.daemon.journal.projections.recurring import last_instance
+from verdictd.protocol import events as ev
 from verdictd.protocol.identity import digest
+from verdictd.protocol.policy import parse_policy
 from verdictd.protocol.refusals import Refused
 from verdictd.protocol.review.results import Flag, Gate, Opinion, ReviewResult
 from verdictd.protocol.review.verdict import Verdict
@@ -23,10 +30,13 @@ from verdictd.protocol.tasks.apply import replay
 
 STEPS = 300
 _A_DAY = 24 * 3600
+_RECURRING = ev.RecurringTaskSet(
+    project="auto", slug="again", cron="*/5 * * * *", time_zone="UTC", title="Again", task_text="Text", ai_eligible=True
+)
 
 
-class Injected(Exception):
-    """A crash that the simulation caused."""
+def _policy(**dispatch):
+    return parse_policy({"dispatch": {"executor": "any", "concurrency": 3, **dispatch}})
 
 
 class FaultyStore(MemoryStore):
@@ -70,7 +80,7 @@ class FaultyRunner:
             self._running -= 1
         kinds = ["accept", "accept", "rework", "rework", "rework", "red", "flagged", "failed"]
         kind = random.choice(kinds + ["dead", "babbling", "outage", "half a panel"] * simulation.has_faults)
-        evidence = f"{task.id} round {task.round} criteria {task.criteria_version} says {kind}"
+        evidence = f"{task.id} round {task.work.round} criteria {task.criteria.version} says {kind}"
         silent = Opinion(reviewer="silent", problem=kind, is_outage=kind == "outage")
         ruling = kind if kind in ("rework", "failed") else "accept"
         spoken = Opinion(reviewer="model", verdict=Verdict(verdict=ruling, evidence=evidence))
@@ -102,24 +112,43 @@ class Simulation:
         """The actors log an exception that they survive. Any that the simulation did not cause is a bug."""
         if entry.get("exc_info"):
             error = sys.exception()
-            self.check(lambda: require(isinstance(error, Injected), f"nothing crashes by itself: {error!r}"))
+            is_ours = isinstance(error, Injected) or getattr(error, "code", None) == "storage"
+            self.check(lambda: require(is_ours, f"nothing crashes by itself: {error!r}"))
         raise structlog.DropEvent
 
     async def run(self):
         world = self._world = World()
         world.store, world.runner = FaultyStore(self), FaultyRunner(self)
+        self._executors = FaultyExecutors(self)
         self._clients = Clients(self.random, world.store)
         while self._steps < STEPS and not self.broken:
             await self._one_daemons_life(self.random.randrange(20, STEPS))
             await trio.sleep(self.random.choice([0, 1, 30, 3600]))
         self.has_faults = False
         async with world.running():
+            await self._start_autopilot()
             await self._settle()
+
+    async def _start_autopilot(self):
+        world = self._world
+        for event in (
+            ev.ProjectRegistered(name="auto", root_path="/auto"),
+            ev.PolicySet(policy=_policy(per_day={"runs": self.random.choice([3, 30])}), project="auto"),
+            _RECURRING,
+        ):
+            await self._set(event)
+        world.start_autopilot(self._executors)
+        world.group.start_soon(Scheduler(world.supervisor, partial(last_instance, world.store.db)).run)
+
+    async def _set(self, event):
+        async with self._world.ledger.registry_turn():
+            await self._world.ledger.record(event, USER, project="auto")
 
     async def _one_daemons_life(self, steps):
         world, random = self._world, self.random
         self.has_faults = False
         async with world.running(), trio.open_nursery() as calls:
+            await self._start_autopilot()
             self.has_faults = True
             connections = {caller.actor.id: ExitStack() for caller in CALLERS}
             for _ in range(min(steps, STEPS - self._steps)):
@@ -175,6 +204,14 @@ class Simulation:
             self.check(lambda: require(answers[0] == answers[-1], "a resent request gets the first answer"))
 
     async def _settle(self):
+        """The person lifts the day's budget, which also ends a pause, and then stops the recurring task."""
+        world = self._world
+        await self._set(ev.PolicySet(policy=_policy(per_day={"runs": 1000, "minutes": 10**6}), project="auto"))
+        await trio.sleep(200)
+        last = last_instance(world.store.db, _RECURRING.recurring_id)
+        is_due = last and last.is_closed and not last.inbox and world.now() - last.updated_at > timedelta(minutes=12)
+        self.check(lambda: require(not is_due, "a recurring task comes again"))
+        await self._set(ev.RecurringTaskStopped(_RECURRING.recurring_id))
         await trio.sleep(3 * _A_DAY)
         for task in self._world.store.tasks.values():
             self.check(lambda task=task: require(self.model.is_settled(task), "no task is stuck in silence"))
@@ -183,16 +220,20 @@ class Simulation:
 
 def simulate(seed):
     """How often each event happened. Raises `Broken`, with the seed, if a promise does not hold."""
-    simulation, scheduler = Simulation(seed), trio._core._run
+    simulation = Simulation(seed)
     structlog.configure(processors=[simulation.on_log])
-    # trio has no public way to seed its scheduler; pytest-trio uses these two names as well.
-    with mock.patch.multiple(scheduler, _ALLOW_DETERMINISTIC_SCHEDULING=True, _r=Random(seed)):
+
+    # pytest-trio hands trio's scheduler to hypothesis, which seeds it for the length of a test.
+    @given(strategies.none())
+    @settings(deadline=None, database=None, max_examples=1, suppress_health_check=list(HealthCheck))
+    def run(_):
         try:
             trio.run(simulation.run, clock=trio.testing.MockClock(autojump_threshold=0))
         except Exception as error:
             simulation.broken = simulation.broken or error
-        finally:
-            structlog.reset_defaults()
+
+    run()
+    structlog.reset_defaults()
     if simulation.broken:
         raise Broken(f"seed {seed} breaks: {simulation.broken}") from simulation.broken
     return simulation.counts

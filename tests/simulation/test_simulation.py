@@ -6,18 +6,22 @@ import pytest
 
 from tests.simulation.model import MOVING, Broken
 from tests.simulation.simulation import simulate
+from verdictd.actors.dispatcher import Dispatcher
+from verdictd.actors.lander import Lander
 from verdictd.actors.ledger import Ledger
 from verdictd.actors.reviews import Reviews
+from verdictd.actors.scheduler import Scheduler
 from verdictd.actors.supervisor import Supervisor
 from verdictd.actors.task_actor import Message, TaskActor
 from verdictd.protocol.review import judgement
-from verdictd.protocol.tasks import drafting, leases, links, verdicts
+from verdictd.protocol.tasks import drafting, leases, links, recurring, verdicts
 
 
 @pytest.mark.parametrize("first", [0, *(pytest.param(first, marks=pytest.mark.slow) for first in range(30, 300, 30))])
 def test_the_promises_hold(first):
     counts = sum(map(simulate, range(first, first + 30)), Counter())
     assert {*MOVING, "LeaseExpired", "LateReportRefused", "ReviewMissed", "WaitChanged", "TaskUnlinked"} <= set(counts)
+    assert {"ExecutorRan", "DispatchPaused", "Landed", "LandingChanged"} <= set(counts)
 
 
 def test_a_seed_gives_the_same_run():
@@ -26,7 +30,7 @@ def test_a_seed_gives_the_same_run():
 
 # A function, a piece of its source, what replaces that piece, and the promise that the model must then name.
 BREAKS = [
-    (leases.take, "if task.lease:", "if False:", "at most one holder"),
+    (leases.taking_event, "if lease := task.holding.lease:", "if False:", "at most one holder"),
     (leases.standing, 'else "earlier"', 'else "latest"', "only the latest holder reports"),
     (leases._renewal, "command.holder_is_connected", "False", "keeps its task"),
     (leases.tick, "now >= lease.expires_at", "True", "until its deadline"),
@@ -46,6 +50,13 @@ BREAKS = [
     (Ledger.once, "self.store.records_with_key(key)", "[]", "takes effect once"),
     (Message.outcome, "shield=True", "shield=False", "takes effect once"),
     (Ledger.execute, "holders[task.id].task = task", "pass", "until its deadline"),
+    (Dispatcher._fill, "len(self.runs) < self._executors.running_max", "True", "executors keep to their concurrency"),
+    (Dispatcher._follow, "task.dispatch != NOT_DISPATCHED or", "False and", "stuck in silence"),
+    (Lander.resume, "self._backlog.owed_landings(None)", "[]", "stuck in silence"),
+    (Lander._follow, "task.project not in self._woken", "True", "one task at a time"),
+    (links._wait_state, "_AFTER_LANDING[awaited.dispatch.landing]", '"clear"', "a blocker lands first"),
+    (recurring.due_at, "not last.is_closed or", "", "one open instance"),
+    (Scheduler._follow, "task.links.recurring_id and task.is_closed", "False", "comes again"),
 ]
 
 

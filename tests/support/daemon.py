@@ -5,7 +5,8 @@ import subprocess
 from datetime import UTC, datetime
 
 from verdictd.daemon.cli.connecting import AGENT_MARKS
-from verdictd.daemon.client.scratch import VERDICTD, ScratchDaemon
+from verdictd.daemon.client.scratch import ScratchDaemon
+from verdictd.daemon.host.home import VERDICTD
 
 AGENT_CLIS = ("claude", "codex", "gemini", "opencode")
 

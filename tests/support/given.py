@@ -45,7 +45,7 @@ class Given:
         return self.do(report_command(self.task, **fields), origin)
 
     def finish(self, review_result):
-        return self.do(cmd.FinishReview(self.task.review_number, review_result, 30), REVIEW)
+        return self.do(cmd.FinishReview(self.task.review.number, review_result, 30), REVIEW)
 
     @classmethod
     def in_status(cls, status):

@@ -10,7 +10,7 @@ import subprocess
 import termios
 from contextlib import suppress
 
-from verdictd.daemon.client.scratch import VERDICTD
+from verdictd.daemon.host.home import VERDICTD
 
 PASSPHRASE = "correct horse é"
 _PROMPT = re.compile(r"<exit (\d+)> \Z")

@@ -10,7 +10,7 @@ import pytest
 
 from tests.support.daemon import TestDaemon
 from tests.support.project import Project, says
-from verdictd.daemon.client.scratch import VERDICTD
+from verdictd.daemon.host.home import VERDICTD
 
 
 @pytest.fixture(scope="module")

@@ -5,7 +5,7 @@ import click
 from verdictd.daemon.cli import inputs
 from verdictd.daemon.cli.naming import free_slug, is_taken
 from verdictd.daemon.cli.session import CliSession, as_holder
-from verdictd.protocol.refusals import Refused
+from verdictd.protocol.refusals import OTHER_SLUG, Refused, Step
 
 
 @click.command("add")
@@ -43,9 +43,7 @@ def command(
     """
     project, text = cli.required_project(), inputs.given_text(text, file)
     if slug and is_taken(cli, slug):
-        raise Refused(
-            "task_exists", f"There is a task {slug} already. Change it with amend_task, or choose another `slug`."
-        )
+        raise Refused("task_exists", f"There is a task {slug} already.", Step("change it", "amend_task"), OTHER_SLUG)
     task = cli.call(
         "draft_task",
         project=project,

@@ -1,9 +1,9 @@
 import click
 
 from verdictd.daemon.cli import screen
-from verdictd.daemon.cli.screen import Span, say
+from verdictd.daemon.cli.screen import say
 from verdictd.daemon.cli.session import CliSession, as_person, as_reader
-from verdictd.daemon.cli.wording import Json
+from verdictd.daemon.wording.events import Json, Span
 from verdictd.protocol.refusals import Refused
 
 _STYLES = {"proposed": "asking", "in_force": "good", "replaced": "faint"}

@@ -4,8 +4,9 @@ import sys
 import click
 
 from verdictd.daemon.cli.connecting import connect
-from verdictd.daemon.cli.screen import Span, print_json, say
+from verdictd.daemon.cli.screen import print_json, say
 from verdictd.daemon.cli.wording import who
+from verdictd.daemon.wording.events import Span
 from verdictd.protocol.refusals import Refused
 
 
@@ -32,7 +33,7 @@ def command(tool: str, arguments: str) -> None:
         try:
             result, exit_code = client.call(tool, **given), 0
         except Refused as refusal:
-            result, exit_code = {"error": refusal.code, "message": refusal.message}, 1
+            result, exit_code = refusal.as_json(), 1
     print_json(result)
     for notice in client.notices:
         say(notice, err=True)

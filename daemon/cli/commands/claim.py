@@ -5,7 +5,6 @@ from verdictd.daemon.cli.history import print_criteria, print_verdict
 from verdictd.daemon.cli.inputs import Duration
 from verdictd.daemon.cli.screen import say
 from verdictd.daemon.cli.session import CliSession, as_holder, task_names
-from verdictd.daemon.wording.steps import for_the_shell
 
 # Nothing stays connected to renew a lease, so it has to cover the work.
 _PERSON_LEASE_S = 24 * 3600
@@ -48,7 +47,7 @@ def command(cli: CliSession, task: str | None, seconds: int | None, executor: st
         print_verdict(verdict)
     if "warning" in taken:
         say()
-        screen.prose(for_the_shell(taken["warning"]), "warning")
+        screen.prose(taken["warning"], "warning")
     say()
     proof = "" if cli.is_person else f" --lease-id {taken['lease_id']}"
     name = cli.typed(taken["task_id"])

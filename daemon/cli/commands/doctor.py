@@ -10,7 +10,6 @@ from verdictd.daemon.host.home import Home, SetupError
 from verdictd.protocol.refusals import Refused
 
 _ANSWER_S_MAX = 180
-_PROGRAMS = ("claude", "codex", "gemini", "opencode", "node", "npm", "pnpm", "python3", "uv", "cargo", "go", "make")
 
 
 @click.command("doctor")
@@ -23,16 +22,21 @@ def command(as_json: bool) -> None:
     \b
       verdictd doctor
     """
+    from verdictd.daemon.host.agents import AGENT_CLIS  # `--help` loads every command, and these are heavy.
+    from verdictd.daemon.host.ecosystems import every
+
     try:
         with connect() as client:
             client.limit_waiting(_ANSWER_S_MAX)
-            findings = client.call("doctor", programs=list(filter(shutil.which, _PROGRAMS)))["findings"]
+            findings = client.call("doctor", programs=list(filter(shutil.which, [*AGENT_CLIS, *every("programs")])))[
+                "findings"
+            ]
     except Refused as refusal:
         findings = [
             {"about": "daemon", "state": "problem", "detail": "It refuses this client.", "fix": refusal.message}
         ]
     except SetupError as error:
-        import msgspec  # `--help` loads every command, and these are heavy.
+        import msgspec
 
         from verdictd.daemon.doctor.findings import findings_without_daemon
 

@@ -1,9 +1,12 @@
 import click
 
 from verdictd.daemon.cli import screen
-from verdictd.daemon.cli.screen import Span, say
+from verdictd.daemon.cli.screen import say
 from verdictd.daemon.cli.session import CliSession, as_reader
 from verdictd.daemon.cli.wording import age
+from verdictd.daemon.wording.events import Span
+from verdictd.daemon.wording.steps import command_for
+from verdictd.protocol.inbox import actions
 
 _DETAIL_LINES_MAX = 8
 
@@ -30,6 +33,8 @@ def command(cli: CliSession, here: bool, limit: int) -> None:
     for alert in alerts:
         say(Span(f"! {alert['reason'].replace('_', ' ')}", "asking"), Span(f"  {age(alert['since'])} ago", "faint"))
         screen.prose(alert["detail"])
+        steps = [each.step for each in actions(alert["reason"])] if cli.is_person else []
+        screen.hints(*((command_for(step, project=alert["project"]), step.to) for step in steps))
         say()
     if not (tasks or alerts):
         say("Nothing needs you.")

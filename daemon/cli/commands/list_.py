@@ -1,8 +1,9 @@
 import click
 
-from verdictd.daemon.cli.screen import Span, is_terminal, say
+from verdictd.daemon.cli.screen import is_terminal, say
 from verdictd.daemon.cli.session import CliSession, all_option, as_reader
 from verdictd.daemon.cli.wording import task_table
+from verdictd.daemon.wording.events import Span
 
 _STATUSES = ("DRAFT", "DELEGATED", "REPORTED", "REWORK", "ACCEPTED", "FAILED", "DROPPED")
 

@@ -2,7 +2,7 @@ import click
 
 from verdictd.daemon.cli.following import Log
 from verdictd.daemon.cli.session import CliSession, all_option, as_reader, task_names
-from verdictd.daemon.cli.wording import Json
+from verdictd.daemon.wording.events import Json
 
 
 @click.command("log")

@@ -4,16 +4,17 @@ import tempfile
 from pathlib import Path
 
 import click
+import tomli_w
 
 from verdictd.daemon.cli.inputs import edited
-from verdictd.daemon.cli.screen import Span, say
+from verdictd.daemon.cli.screen import say
 from verdictd.daemon.cli.session import CliSession, as_person, as_reader, json_option, project_option
-from verdictd.daemon.cli.wording import Json
 from verdictd.daemon.host.textfiles import read_document, read_text
+from verdictd.daemon.wording.events import Json, Span
 from verdictd.protocol.refusals import Refused
 
+_NOT_SET = "\0"
 _SOURCES = {"project": "its own", "default": "the default one", "lenient": "the built-in one"}
-_LINE_CHARS_MAX = 100
 
 
 @click.group("policy", invoke_without_command=True)
@@ -85,7 +86,11 @@ def _save(cli: CliSession, project: str | None, file: Path | None, preset: str |
         saved = cli.call("set_policy", project=project, policy=document, preset=preset)
     except Refused as refusal:
         if file and refusal.code == "invalid_argument":
-            raise Refused(refusal.code, f"{file}{_line_of(file, refusal.message)}: {refusal.message}") from None
+            raise Refused(
+                refusal.code,
+                f"{file}{_line_of(file, refusal.problem.partition('; ')[0])}: {refusal.problem}",
+                *refusal.steps,
+            ) from None
         raise
     if not cli.gave_json(saved):
         say(f"Saved the policy of {project}." if project else "Saved the default policy.")
@@ -104,17 +109,13 @@ def _line_of(file: Path, complaint: str) -> str:
     return f", line {len(text[:position].splitlines())}" if keys else ""
 
 
-def _toml_lines(table: Json, name: str = "") -> list[str]:
-    """A policy holds only tables, texts, numbers, booleans and lists of texts, which JSON spells as TOML does."""
-    lines = ["", f"[{name}]"] if name else []
-    for key, value in table.items():
-        if isinstance(value, dict):
-            continue
-        line = f"# {key} = (not set)" if value is None else f"{key} = {json.dumps(value, ensure_ascii=False)}"
-        if isinstance(value, list) and len(line) > _LINE_CHARS_MAX:
-            line = f"{key} = {json.dumps(value, ensure_ascii=False, indent=4)}"
-        lines.append(line)
-    for key, value in table.items():
-        if isinstance(value, dict):
-            lines += _toml_lines(value, f"{name}.{key}".lstrip("."))
-    return lines
+def _toml_lines(policy: Json) -> list[str]:
+    """TOML has no null, so a key that is not set is shown as a comment."""
+
+    def filled(table: Json) -> Json:
+        return {
+            key: filled(it) if isinstance(it, dict) else _NOT_SET if it is None else it for key, it in table.items()
+        }
+
+    lines = tomli_w.dumps(filled(policy)).removesuffix("\n").split("\n")
+    return [f"# {line.partition(' = ')[0]} = (not set)" if line.endswith(' = "\\u0000"') else line for line in lines]

@@ -1,7 +1,8 @@
 import click
 
-from verdictd.daemon.cli.screen import Span, is_terminal, say, table
+from verdictd.daemon.cli.screen import is_terminal, say, table
 from verdictd.daemon.cli.session import CliSession, as_reader
+from verdictd.daemon.wording.events import Span
 
 
 @click.command("projects")

@@ -3,9 +3,10 @@ from pathlib import Path
 import click
 
 from verdictd.daemon.cli import inputs
-from verdictd.daemon.cli.screen import Span, is_terminal, say, table
+from verdictd.daemon.cli.screen import is_terminal, say, table
 from verdictd.daemon.cli.session import CliSession, all_option, as_person
-from verdictd.daemon.cli.wording import Json, clock
+from verdictd.daemon.cli.wording import clock
+from verdictd.daemon.wording.events import Json, Span
 
 
 @click.group("recurring")

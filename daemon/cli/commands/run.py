@@ -7,10 +7,10 @@ from verdictd.daemon.cli import inputs, screen
 from verdictd.daemon.cli.connecting import connect
 from verdictd.daemon.cli.following import Log
 from verdictd.daemon.cli.naming import free_slug
-from verdictd.daemon.cli.screen import Span, say
+from verdictd.daemon.cli.screen import say
 from verdictd.daemon.cli.session import CliSession, as_person, task_names
 from verdictd.daemon.cli.waiting import exit_with_outcome
-from verdictd.daemon.cli.wording import Json
+from verdictd.daemon.wording.events import Json, Span
 from verdictd.protocol.refusals import Refused
 
 _TITLE_CHARS_MAX = 100

@@ -3,9 +3,10 @@ from datetime import datetime
 import click
 
 from verdictd.daemon.cli import screen
-from verdictd.daemon.cli.screen import Span, say
+from verdictd.daemon.cli.screen import say
 from verdictd.daemon.cli.session import CliSession, as_reader
-from verdictd.daemon.cli.wording import Json, age, short_name, state
+from verdictd.daemon.cli.wording import age, short_name, state
+from verdictd.daemon.wording.events import Json, Span
 
 _SNIPPETS = {
     "task_snippet": "criteria",

@@ -4,9 +4,10 @@ import click
 
 from verdictd.daemon.cli import screen
 from verdictd.daemon.cli.history import print_criteria, print_gate, print_timeline, print_verdict
-from verdictd.daemon.cli.screen import Span, say
+from verdictd.daemon.cli.screen import say
 from verdictd.daemon.cli.session import CliSession, as_reader, task_argument
-from verdictd.daemon.cli.wording import Json, counted, short_name, spent, state_in_full
+from verdictd.daemon.cli.wording import counted, short_name, spent, state_in_full
+from verdictd.daemon.wording.events import Json, Span
 
 _LINES_SHOWN_MAX = 20
 _LINKED_FROM = {"blocks": "blocked by", "continues": "continued by", "relates": "relates", "discovered_from": "led to"}

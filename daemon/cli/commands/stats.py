@@ -1,9 +1,10 @@
 import click
 
 from verdictd.daemon.cli import screen
-from verdictd.daemon.cli.screen import Cell, Span, say
+from verdictd.daemon.cli.screen import Cell, say
 from verdictd.daemon.cli.session import CliSession, all_option, as_reader
-from verdictd.daemon.cli.wording import Json, counted, duration, spent
+from verdictd.daemon.cli.wording import counted, spent
+from verdictd.daemon.wording.events import Json, Span, duration
 
 _HEADERS = ("EXECUTOR", ">ACCEPTED", ">FIRST PASS", ">RETURNS", ">FAILED", ">UNREVIEWED", ">TO VERDICT")
 

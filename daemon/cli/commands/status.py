@@ -4,9 +4,10 @@ import click
 
 from verdictd.daemon.cli import screen
 from verdictd.daemon.cli.autopilot import print_dispatch
-from verdictd.daemon.cli.screen import Span, say
+from verdictd.daemon.cli.screen import say
 from verdictd.daemon.cli.session import CliSession, all_option, as_reader
-from verdictd.daemon.cli.wording import Json, age, counted, task_table
+from verdictd.daemon.cli.wording import age, counted, task_table
+from verdictd.daemon.wording.events import Json, Span
 from verdictd.protocol.refusals import Refused
 
 _TASKS_SHOWN_MAX = 8

@@ -1,8 +1,9 @@
 import click
 
-from verdictd.daemon.cli.screen import Span, is_terminal, say, table
+from verdictd.daemon.cli.screen import is_terminal, say, table
 from verdictd.daemon.cli.session import CliSession, as_person, json_option, open_session
 from verdictd.daemon.cli.wording import clock
+from verdictd.daemon.wording.events import Span
 
 
 @click.group("token")

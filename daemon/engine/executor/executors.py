@@ -7,9 +7,9 @@ import time
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import anyio
 from anyio import to_thread
 
-from verdictd.actors.ports import CannotDispatch
 from verdictd.daemon.engine.executor.output import ExecutorOutput
 from verdictd.daemon.engine.executor.workspace import Workspace
 from verdictd.daemon.engine.run import Run
@@ -19,13 +19,14 @@ from verdictd.daemon.host.agents.logins import LentLogin, keys_in, lend_login
 from verdictd.daemon.host.agents.transcript import read_transcript, run_into
 from verdictd.daemon.host.config import AgentConfig, Config
 from verdictd.daemon.host.disk import NoRoom
+from verdictd.daemon.host.files import remove_tree
 from verdictd.daemon.host.home import SetupError
 from verdictd.daemon.host.sandbox.caps import OverCap
-from verdictd.daemon.host.sandbox.environment import certificates
-from verdictd.daemon.host.sandbox.leftovers import remove_tree
-from verdictd.daemon.host.sandbox.process import TEMPORARY_FAILURE, Child, Tail, clean_environment, run_child
+from verdictd.daemon.host.sandbox.environment import certificates, clean_environment
+from verdictd.daemon.host.sandbox.process import TEMPORARY_FAILURE, Child, run_child
+from verdictd.daemon.host.tail import Tail
 from verdictd.protocol.limits import TEXT_BYTES_MAX
-from verdictd.protocol.runs import Ending, ExecutorRun
+from verdictd.protocol.runs import CannotDispatch, Ending, ExecutorRun
 
 _ERRORS_KEPT_BYTES = 2000
 _ENDINGS: dict[str, Ending] = {"login": "cannot_start", "outage": "outage", "error": "crashed"}
@@ -66,8 +67,8 @@ async def run_executor(
     folder = Path(tempfile.mkdtemp(dir=workspace.folder, prefix="run-"))
     own_home, errors, began = folder / "home", Tail(_ERRORS_KEPT_BYTES), time.monotonic()
     own_home.mkdir()
-    run.log.write(f"\n$ {executor.name}  # executor\n".encode())
-    progress, cli, agent, advice = ExecutorOutput(run.log, run.secrets), executor.cli, executor.agent, ""
+    run.log(f"\n$ {executor.name}  # executor\n".encode())
+    shown, cli, agent, advice = ExecutorOutput(run.log, run.secrets), executor.cli, executor.agent, ""
 
     def confined(launch: Launch) -> Child:
         nonlocal advice
@@ -85,13 +86,13 @@ async def run_executor(
     try:
         if cli is None:
             launch = Launch([executor.program, *agent.command[1:]], clean_environment(agent.env))
-            exit_code, result = await _run_command(confined(launch), errors, progress)
+            exit_code, result = await _run_command(await to_thread.run_sync(confined, launch), errors, shown)
         else:
             env = await to_thread.run_sync(cli.environment, agent.env)
             start = Start(executor.program, agent.model, env, own_home, timeout_s=seconds_max)
             async with lend_login(cli, start, run.secrets) as login:
-                child = confined(await to_thread.run_sync(cli.as_executor, start))
-                exit_code = await run_into(folder / "printed", child, errors, progress.show_steps)
+                child = await to_thread.run_sync(lambda: confined(cli.as_executor(start)))
+                exit_code = await run_into(folder / "printed", child, errors, shown.show_steps)
             result = await to_thread.run_sync(_read, executor, cli, folder / "printed", exit_code, errors.text, login)
     except OverCap as passed:
         return ExecutorRun("crashed", f"It was {passed}.", time.monotonic() - began)
@@ -100,8 +101,9 @@ async def run_executor(
     except (SetupError, OSError) as error:
         raise CannotDispatch(f"The executor {executor.name!r} cannot start. {error}") from None
     finally:
-        progress.close()
-        remove_tree(folder)
+        shown.close()
+        with anyio.CancelScope(shield=True):
+            await to_thread.run_sync(remove_tree, folder)
     # An executor may rightly name a setting in its report, but what it printed in a crash is plain output.
     is_report, seconds = result.ending == "answered", time.monotonic() - began
     text = (
@@ -125,12 +127,12 @@ def _installation(executor: Executor) -> list[Path]:
     return [*(packages or [real]), *named] + ([] if program.is_symlink() else [program])
 
 
-async def _run_command(child: Child, errors: Tail, progress: ExecutorOutput) -> tuple[int | None, ExecutorRun]:
+async def _run_command(child: Child, errors: Tail, shown: ExecutorOutput) -> tuple[int | None, ExecutorRun]:
     output = Tail(TEXT_BYTES_MAX // 4)
 
     def note(chunk: bytes) -> None:
         errors.write(chunk)
-        progress.show(chunk)
+        shown.show(chunk)
 
     exit_code = await run_child(child, output.write, note)
     if exit_code == 0:

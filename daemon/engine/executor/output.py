@@ -1,7 +1,7 @@
 """What a person who watches an executor sees of it."""
 
 import re
-from typing import BinaryIO
+from collections.abc import Callable
 
 from verdictd.daemon.host.secrets.hiding import HidingStream, Secrets
 
@@ -11,8 +11,8 @@ _STEP = re.compile(rb'"(?:command|file_path|filePath)": ?"((?:[^"\\]|\\.){1,200}
 
 
 class ExecutorOutput:
-    def __init__(self, log: BinaryIO, secrets: Secrets) -> None:
-        self._log = HidingStream(secrets, log.write)
+    def __init__(self, log: Callable[[bytes], None], secrets: Secrets) -> None:
+        self._log = HidingStream(secrets, log)
         self._printed = HidingStream(secrets, self._show_steps)
         self._room = _SHOWN_BYTES_MAX
         self._last_step = b""

@@ -13,23 +13,19 @@ from anyio import to_thread
 
 from verdictd.daemon.engine.checkout import Checkout
 from verdictd.daemon.engine.run import Run
-from verdictd.daemon.host.files import find, is_direct, refuse_links
+from verdictd.daemon.host.ecosystems import every
+from verdictd.daemon.host.files import find, is_direct, refuse_links, remove_tree
 from verdictd.daemon.host.git import lfs, submodules
 from verdictd.daemon.host.git.command import NO_USER_CONFIG, Git
 from verdictd.daemon.host.git.worktree import WorkTree
 from verdictd.daemon.host.home import Home
-from verdictd.daemon.host.sandbox.leftovers import remove_tree
 from verdictd.daemon.host.secrets.hiding import Secrets
 from verdictd.daemon.host.secrets.sources import setup_secrets
 from verdictd.protocol.identity import digest
 from verdictd.protocol.review.results import CheckRun
 
-# Running the tests makes these, and a person's own ignore file, which usually names them, does not apply here.
-_BYPRODUCTS = ("__pycache__/", ".pytest_cache/", "node_modules/", ".DS_Store")
-_SETTINGS = ("*", ".cargo/*", ".config/*", ".config/*/*", ".docker/*", ".gradle/*", ".m2/*", ".pip/*")
 
-
-def folder_of(home: Home, task_id: str) -> Path:
+def workspace_of(home: Home, task_id: str) -> Path:
     return home.workspaces / digest(task_id)[:12]
 
 
@@ -38,22 +34,27 @@ def base_of(folder: Path) -> str | None:
     return (folder / "base").read_text() if (folder / "base").exists() else None
 
 
+def tasks_with_workspaces(home: Home) -> dict[Path, str]:
+    names = {folder: folder / "task" for folder in home.workspaces.glob("*")}
+    return {folder: name.read_text(encoding="utf-8") if name.exists() else "" for folder, name in names.items()}
+
+
 class Workspace:
     def __init__(self, run: Run) -> None:
-        self.folder = folder_of(run.home, run.job.task_id)
+        self.folder = workspace_of(run.home, run.job.task_id)
         self.objects = self.folder / "objects"
         """Its own history, where the store would show every other task's work too."""
-        self._run = replace(run, folder=self.folder)
+        self._run = run
         self._own_git = self.folder / "git"
-        self.checkout = Checkout(self._run, "work")
+        self.checkout = Checkout(run, "work", self.folder)
 
     async def make(self, also: str | None) -> CheckRun | None:
-        """Unless it is there already. Gives the step of the setup that failed. `also` is one more commit to bring."""
+        """Make the workspace if it is missing, with the commit `also` in reach. Gives the setup step that failed."""
         pin = self._run.job.pin
         if base_of(self.folder) == pin.base:
             return None
         await to_thread.run_sync(self._clear)
-        self.checkout = await Checkout.create(self._run, "work", pin.base if pin.is_empty else pin.commit)
+        self.checkout = await Checkout.create(self._run, "work", pin.base if pin.is_empty else pin.commit, self.folder)
         await to_thread.run_sync(self._keep_git, also)
         failed = next((step for step in await self.checkout.set_up() if not step.is_green), None)
         # Where the executor's earlier work broke the setup, mending that is its job.
@@ -94,18 +95,18 @@ class Workspace:
         """It is nobody's work and must not land, and the secrets of `setup_env` were for the setup alone."""
         self._restore_git()
         git = Git(self.checkout.top, NO_USER_CONFIG)
-        pointers = lfs.pointers(git) if self._run.store.lfs_source.exists() else {}  # Those files were filled in.
+        pointers = lfs.pointers(git) if self._run.job.uses_lfs else {}  # Those files were filled in.
         edited = git.fields("diff-files", "-z", "--name-only", "--ignore-submodules")
         git.fields(
             "checkout-index", "--force", "-z", "--stdin", stdin=[path for path in edited if path not in pointers]
         )
         secrets = Secrets(setup_secrets(self._run.config.review.setup_env))
-        for path in (path for glob in _SETTINGS for path in find(self.checkout.private_home, glob)):
+        for path in (path for glob in every("settings") for path in find(self.checkout.private_home, glob)):
             if secrets and is_direct(path) and path.is_file() and secrets.places_in(path.read_bytes()):
                 path.unlink()
         made = git.fields("ls-files", "-z", "--others", "--exclude-standard", "--directory", "--no-empty-directory")
         patterns = ("/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", path).replace("\n", "?") for path in made)
-        (self._own_git / "info/exclude").write_bytes(os.fsencode("\n".join([*patterns, *_BYPRODUCTS, ""])))
+        (self._own_git / "info/exclude").write_bytes(os.fsencode("\n".join([*patterns, *every("byproducts"), ""])))
 
     def _restore_git(self) -> None:
         refuse_links(self.checkout.top)

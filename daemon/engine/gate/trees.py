@@ -4,13 +4,16 @@ import os
 from collections.abc import Sequence
 
 from anyio import to_thread
+from msgspec.structs import replace
 
-from verdictd.daemon.engine.caches import PACKAGE_FOLDERS, FolderCache, Results, key_of
+from verdictd.daemon.engine.caches import FolderCache, Results, key_of
 from verdictd.daemon.engine.checkout import Checkout
 from verdictd.daemon.engine.run import Run
+from verdictd.daemon.host.ecosystems import FILE_RULES, every
 from verdictd.daemon.host.files import is_direct, stamp
 from verdictd.daemon.host.git.command import Git
-from verdictd.protocol.review.gate_files import RUNNERS, TESTS, Changes, definitions, may_run_tests, sort_changes
+from verdictd.protocol.review import comparison
+from verdictd.protocol.review.gate_files import Changes
 from verdictd.protocol.review.observation import Observation
 from verdictd.protocol.review.results import CheckRun
 from verdictd.protocol.review.tampering import CODE
@@ -29,24 +32,26 @@ class Trees:
 
     def __init__(self, run: Run, work: Checkout) -> None:
         job, policy = run.job, run.job.policy.review
-        self._run, self._work = run, work
+        self.run, self._work = run, work
         self.commands = tuple(dict.fromkeys((*policy.checks, *job.checks)))
-        self.runs_tests = any(map(may_run_tests, self.commands))
+        self.runs_tests = any(map(FILE_RULES.may_run_tests, self.commands))
         changed = run.store.changed_files(job.pin.base, job.pin.commit)
-        self.changes: Changes = sort_changes(changed, job.pin.subfolder, policy, self.commands)
+        self.changes: Changes = FILE_RULES.sort_changes(changed, job.pin.subfolder, policy, self.commands)
         self.comparisons: dict[str, None] = {}
         """What ran besides the work's own checks, for the note."""
         is_needed = self.runs_tests or policy.setup or policy.keep
         entries = run.store.git.fields("ls-tree", "-r", "-z", job.pin.base) if is_needed else []
         self._base_files = {path: blob for blob, _, path in (entry.partition("\t") for entry in entries)}
         self._checkouts: dict[str, Checkout | None] = {}
+        self.on_work: list[Observation] = []
+        """What each check showed on the work, at its last try."""
+        self.first_tries: list[Observation] = []
         self._seen: dict[tuple[str, str], Observation] = {}
         self._test_stamps: dict[str, object] = {}
 
         caches = run.home.caches.resolve() / job.project
-        copied = [(place, stamp(path)) for each in run.ignored_files.values() for place, path in each.items()]
         how = (job.pin.subfolder, policy.setup, policy.env, run.config.review.setup_env, run.config.sandbox)
-        key = key_of(job.pin.base, how, policy.services, policy.network, policy.junit, copied, os.get_exec_path())
+        key = key_of(job.pin.base, how, policy.services, policy.network, policy.junit, job.copied, os.get_exec_path())
         self._results = Results(caches / "results", key)
         self._build = FolderCache(caches / "builds" / key_of(key, policy.keep, policy.checks), policy.keep)
         # What was built from a deleted file would outlive it, and a link or a submodule has no time to go by.
@@ -54,7 +59,7 @@ class Trees:
             is_direct(work.top / path) and os.path.isfile(work.top / path) for path in changed
         )
         self._packages = FolderCache(
-            caches / "packages" / key_of(how, self._setup_files()), PACKAGE_FOLDERS * bool(policy.setup)
+            caches / "packages" / key_of(how, self._setup_files()), every("caches") * bool(policy.setup)
         )
 
     async def set_up_work(self) -> list[CheckRun]:
@@ -63,7 +68,7 @@ class Trees:
             base = await self._checkout(_BASE)
             if base and self._build.is_missing:
                 # Not a task's own checks: an agent may have written those.
-                for command in self._run.job.policy.review.checks:
+                for command in self.run.job.policy.review.checks:
                     await self._check(_BASE, command)
                 await to_thread.run_sync(self._build.fill_from, base.project_folder)
         await to_thread.run_sync(self._seed, self._work)
@@ -71,11 +76,23 @@ class Trees:
             self._test_stamps = await to_thread.run_sync(self._stamp_tests)
         return await self._work.set_up()
 
+    async def check_work(self, command: str) -> CheckRun:
+        """Run a check on the work, and once more if it is red."""
+        seen = first = await self._work.check(command, "task" if command in self.run.job.checks else "project")
+        if comparison.needs_rerun(first, self.run.job.policy.review.known_failures):
+            seen = await self._work.check(command, first.run.source)
+        self.first_tries.append(first)
+        self.on_work.append(seen)
+        is_flaky = seen.is_green and not first.is_green
+        return replace(seen.run, remark=f"{seen.run.remark} on the second try".strip()) if is_flaky else seen.run
+
     async def base_can_be_set_up(self) -> bool:
         return bool(self.changes.every) and await self._checkout(_BASE) is not None
 
     async def on_base(self, command: str) -> Observation | None:
-        """None, here and below, if the setup fails on that tree."""
+        """Gives None, as the methods below do, if the setup fails on that tree."""
+        if not self.changes.every:
+            return self.on_work[self.commands.index(command)]
         if (_BASE, command) in self._seen:
             return self._seen[_BASE, command]
         if cached := await to_thread.run_sync(self._results.get, self._up_to(command)):
@@ -116,8 +133,8 @@ class Trees:
     async def _checkout(self, name: str, reverted: Sequence[str] = ()) -> Checkout | None:
         """The base, or the work with some paths as the base has them."""
         if name not in self._checkouts:
-            commit = await to_thread.run_sync(self._mixture, name, reverted) if reverted else self._run.job.pin.base
-            checkout = await Checkout.create(self._run, name, commit)
+            commit = await to_thread.run_sync(self._mixture, name, reverted) if reverted else self.run.job.pin.base
+            checkout = await Checkout.create(self.run, name, commit)
             await to_thread.run_sync(self._seed, checkout)
             is_set_up = all(step.is_green for step in await checkout.set_up())
             if is_set_up and not reverted:
@@ -127,8 +144,8 @@ class Trees:
 
     def _mixture(self, name: str, reverted: Sequence[str]) -> str:
         """A commit of the work with some paths as the base has them."""
-        pin, store, chosen = self._run.job.pin, self._run.store, set(reverted)
-        git = Git(store.path, store.git.env | {"GIT_INDEX_FILE": str(self._run.folder / f"{name}.index")})
+        pin, store, chosen = self.run.job.pin, self.run.store, set(reverted)
+        git = Git(store.path, store.git.env | {"GIT_INDEX_FILE": str(self.run.folder / f"{name}.index")})
         back = ((raw.split(), path) for raw, path in git.pairs("diff-tree", "-r", "-z", pin.commit, pin.base))
         git.text("read-tree", pin.commit)
         git.update_index([f"{raw[1]} {raw[3]}\t{path}" for raw, path in back if path in chosen], "--index-info")
@@ -144,13 +161,21 @@ class Trees:
 
     def _setup_files(self) -> list[tuple[str, str]]:
         """The base's files that decide what setup runs. Bases that differ in them share no packages."""
-        job = self._run.job
+        job = self.run.job
         setup = job.policy.review.setup
-        scripts = {path for command in setup for path in definitions(command, job.pin.subfolder, self._base_files)}
-        return [each for each in self._base_files.items() if setup and (each[0] in RUNNERS or each[0] in scripts)]
+        scripts = {
+            path for command in setup for path in FILE_RULES.definitions(command, job.pin.subfolder, self._base_files)
+        }
+        return [
+            each for each in self._base_files.items() if setup and (each[0] in FILE_RULES.runners or each[0] in scripts)
+        ]
 
     def _stamp_tests(self) -> dict[str, object]:
-        paths = (path for path in (*self._base_files, *self.changes.tests) if CODE.fullmatch(path) and path in TESTS)
+        paths = (
+            path
+            for path in (*self._base_files, *self.changes.tests)
+            if CODE.fullmatch(path) and path in FILE_RULES.tests
+        )
         return {path: self._stamp(path) for path in paths}
 
     def _stamp(self, path: str) -> object:

@@ -16,7 +16,8 @@ from verdictd.daemon.host.agents.base import AgentCli, Failure, Start, fenced_fo
 from verdictd.daemon.host.agents.logins import LentLogin, lend_login
 from verdictd.daemon.host.agents.transcript import read_transcript, run_into
 from verdictd.daemon.host.home import SetupError
-from verdictd.daemon.host.sandbox.process import Child, Tail
+from verdictd.daemon.host.sandbox.process import Child
+from verdictd.daemon.host.tail import Tail
 from verdictd.protocol.review.results import Gate, Opinion
 from verdictd.protocol.review.verdict import NoVerdict, parse_verdict
 
@@ -53,7 +54,7 @@ class AgentReviewer:
             return Opinion(reviewer=self.name, problem=problem)
         opinion, answer = await to_thread.run_sync(self._read, printed, exit_code, errors.text, tool, login)
         said = f"\n$ {self.name}  # reviewer\n{errors.text}{answer}\n"
-        run.log.write(run.secrets.hide(said.encode(errors="replace")))
+        run.log(run.secrets.hide(said.encode(errors="replace")))
         return opinion
 
     def _prepare(self, run: Run, folder: Path) -> Start:

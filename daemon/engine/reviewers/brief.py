@@ -11,7 +11,8 @@ from msgspec.structs import replace
 from verdictd.daemon.engine.briefs import LINE_CHARS_MAX, brief_template
 from verdictd.daemon.engine.run import Run
 from verdictd.daemon.host.secrets.hiding import HidingStream
-from verdictd.protocol.review.results import Gate, Job
+from verdictd.protocol.jobs import Job
+from verdictd.protocol.review.results import Gate
 from verdictd.protocol.review.verdict import FORM
 
 # With a command's output beside it, a page stays under the size at which any of the CLIs cuts a tool's result.

@@ -19,7 +19,9 @@ from verdictd.daemon.engine.run import Run
 from verdictd.daemon.host.agents import AGENT_CLIS, pick_auto
 from verdictd.daemon.host.files import UnsafePath
 from verdictd.daemon.host.git.command import GitError, printable
-from verdictd.daemon.host.sandbox.process import TEMPORARY_FAILURE, Child, Tail, clean_environment, run_child
+from verdictd.daemon.host.sandbox.environment import clean_environment
+from verdictd.daemon.host.sandbox.process import TEMPORARY_FAILURE, Child, run_child
+from verdictd.daemon.host.tail import Tail
 from verdictd.protocol.limits import VERDICT_BYTES_MAX
 from verdictd.protocol.review.results import Gate, Opinion
 from verdictd.protocol.review.verdict import NoVerdict, parse_verdict
@@ -130,12 +132,11 @@ class ChecksReviewer:
 async def _ask(run: Run, name: str, argv: Sequence[str], env: dict[str, str], stdin: bytes | Path) -> Opinion:
     output, errors, timeout_s = Tail(VERDICT_BYTES_MAX), Tail(1000), run.config.review.timeout_s
     try:
-        with tempfile.TemporaryDirectory(dir=run.folder, ignore_cleanup_errors=True) as empty:
-            child = Child(argv, Path(empty), env, timeout_s, stdin)
-            exit_code = await run_child(child, output.write, errors.write)
+        child = Child(argv, Path(tempfile.mkdtemp(dir=run.folder)), env, timeout_s, stdin)
+        exit_code = await run_child(child, output.write, errors.write)
     except OSError as error:
         return Opinion(reviewer=name, problem=f"{argv[0]} cannot start: {error.strerror}")
-    run.log.write(run.secrets.hide(f"\n$ {name}  # reviewer\n{errors.text}{output.text}".encode()))
+    run.log(run.secrets.hide(f"\n$ {name}  # reviewer\n{errors.text}{output.text}".encode()))
     if exit_code != 0:
         ending = f"gave no answer in {timeout_s:g} s" if exit_code is None else f"exited with {exit_code}"
         problem = f"it {ending}. {errors.text.strip()}".strip()

@@ -24,7 +24,7 @@ from verdictd.daemon.host.agents.base import TOOL, TOOL_SERVER
 from verdictd.daemon.host.rpc.arguments import decode_arguments, schema_of
 from verdictd.daemon.host.rpc.wire import Wire
 from verdictd.daemon.host.sandbox.caps import OverCap
-from verdictd.daemon.host.sandbox.process import Tail
+from verdictd.daemon.host.tail import Tail
 from verdictd.protocol.commands import Request
 from verdictd.protocol.limits import COMMAND_CHARS_MAX
 from verdictd.protocol.refusals import Refused

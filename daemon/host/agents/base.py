@@ -8,22 +8,21 @@ import tomllib
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Literal
+
+import pyjson5
 
 from verdictd.daemon.host.git.command import NO_USER_CONFIG, Git
 from verdictd.daemon.host.home import SetupError
 from verdictd.daemon.host.sandbox.confinement import toolchain_managers
-from verdictd.daemon.host.sandbox.process import clean_environment
+from verdictd.daemon.host.sandbox.environment import clean_environment
 from verdictd.daemon.host.textfiles import read_text
 from verdictd.daemon.host.usage.records import Json, table_at
+from verdictd.protocol.globs import name_pattern
 
 TOOL_SERVER, TOOL = "review", "run"
 
-_STRING = r'("(?:[^"\\]|\\.)*")'
-_COMMENT = re.compile(rf"{_STRING}|//[^\n]*|/\*.*?\*/", re.DOTALL)
-_LAST_COMMA = re.compile(rf"{_STRING}|,(?=\s*[\]}}])")
 _LOGIN_WORDS = re.compile(r"log(?:ged)?[ -]?in|sign[ -]?in|api[ _]key|unauthori[sz]ed|authenticat|auth method", re.I)
 _OUTAGE_WORDS = re.compile(
     r"(?:rate|usage)[ _]limit|hit your[\w ]* limit|quota|overloaded|high demand|at capacity"
@@ -104,9 +103,9 @@ class AgentCli(ABC):
 
     def environment(self, passed: Sequence[str] = ()) -> dict[str, str]:
         """A clean one, with this CLI's login. Raises `SetupError` if its settings cannot be read."""
-        globs = (*self.login_variables, *passed)
+        wanted = name_pattern((*self.login_variables, *passed))
         known = {**os.environ, **self._stored_variables()}
-        login = {name: value for name, value in known.items() if any(fnmatchcase(name, glob) for glob in globs)}
+        login = {name: value for name, value in known.items() if wanted.match(name)}
         return clean_environment() | toolchain_managers() | login
 
     def _stored_variables(self) -> Mapping[str, str]:
@@ -180,11 +179,15 @@ def read_settings(path: Path) -> Json:
         return {}
     text = read_text(path)
     try:
-        if path.suffix == ".toml":
-            return tomllib.loads(text)
-        return table_at(json.loads(_LAST_COMMA.sub(r"\1", _COMMENT.sub(r"\1", text)).strip() or "{}"))
+        return tomllib.loads(text) if path.suffix == ".toml" else table_at(pyjson5.loads(text))
     except ValueError as error:
         raise SetupError(f"{path}: {error}") from None
+    except pyjson5.Json5DecoderException as error:
+        if isinstance(error, pyjson5.Json5EOF) and error.result is None:
+            return {}  # It is empty, or all comments.
+        # The error's own text quotes what was read so far, which can hold a key.
+        line = text.count("\n", 0, int(near[1])) + 1 if (near := re.search(r"near (\d+)", error.message or "")) else 1
+        raise SetupError(f"{path}: this is not JSON, from about line {line}") from None
 
 
 def json_bytes(login: Json) -> bytes:

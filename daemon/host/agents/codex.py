@@ -9,6 +9,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+import tomli_w
+
 from verdictd.daemon.host.agent_folders import codex_home
 from verdictd.daemon.host.agents.base import (
     TOOL_SERVER,
@@ -114,7 +116,7 @@ class Codex(AgentCli):
 
     def _launch(self, start: Start, settings: Mapping[str, object], options: Sequence[str]) -> Launch:
         model = {"model": start.model} if start.model else {}
-        start.write("config.toml", "\n".join(_assignments({**self._settings(), **model, **settings})))
+        start.write("config.toml", tomli_w.dumps({**self._settings(), **model, **settings}))
         flags = ("--json", "--ephemeral", "--skip-git-repo-check", "--ignore-rules")
         return Launch([start.program, "exec", *flags, *options, "-"], self._own_environment(start))
 
@@ -145,15 +147,3 @@ def _catalog(start: Start, env: Mapping[str, str]) -> Json:
         raise SetupError(
             "`codex debug models --bundled` lists no models. Run it to see why, or update Codex."
         ) from None
-
-
-def _assignments(table: Json) -> list[str]:
-    return [f"{_toml(name)} = {_toml(value)}" for name, value in table.items()]
-
-
-def _toml(value: object) -> str:
-    if isinstance(value, dict):
-        return "{" + ", ".join(_assignments(value)) + "}"
-    if isinstance(value, list | tuple):
-        return "[" + ", ".join(map(_toml, value)) + "]"
-    return json.dumps(value, ensure_ascii=False, default=str)

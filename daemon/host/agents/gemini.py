@@ -1,9 +1,12 @@
 """Gemini CLI. Nothing turns its home's GEMINI.md off, so it gets a home of its own."""
 
+import io
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+
+from dotenv import dotenv_values
 
 from verdictd.daemon.host.agent_folders import gemini_home
 from verdictd.daemon.host.agents.base import TOOL, TOOL_SERVER, AgentCli, Failure, Launch, Start, failure, read_settings
@@ -11,7 +14,6 @@ from verdictd.daemon.host.textfiles import read_text
 from verdictd.daemon.host.usage.records import Json, text_at
 
 _LOGIN_FILES = ("oauth_creds.json", "gemini-credentials.json", "google_accounts.json")
-_ASSIGNMENT = re.compile(r"""^[ \t]*(?:export +)?(\w+)[ \t]*=[ \t]*["']?([^\s"'#]+)""", re.MULTILINE)
 _STATUS = re.compile(r'(?:"code\\*": ?|status:? )(\d{3})\b')
 _POLICY = f"""
 [[rule]]
@@ -41,8 +43,8 @@ class Gemini(AgentCli):
 
     def _stored_variables(self) -> Mapping[str, str]:
         path = gemini_home() / ".env"
-        stored = _ASSIGNMENT.findall(read_text(path)) if path.exists() else []
-        return {name: value for name, value in stored if name not in os.environ}
+        stored = dotenv_values(stream=io.StringIO(read_text(path)), interpolate=False) if path.exists() else {}
+        return {name: value for name, value in stored.items() if value and name not in os.environ}
 
     def _login_method(self, env: Mapping[str, str]) -> str:
         chosen = text_at(self._settings(), "security", "auth", "selectedType")

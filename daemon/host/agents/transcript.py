@@ -6,7 +6,8 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from verdictd.daemon.host.agents.base import AgentCli, Failure
-from verdictd.daemon.host.sandbox.process import Child, Tail, run_child
+from verdictd.daemon.host.sandbox.process import Child, run_child
+from verdictd.daemon.host.tail import Tail
 from verdictd.daemon.host.usage.formats import read_usage
 from verdictd.daemon.host.usage.records import FILE_BYTES_MAX, records_in
 from verdictd.protocol.usage import Usage

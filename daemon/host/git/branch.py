@@ -2,42 +2,32 @@
 
 import os
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Self
 
-from verdictd.actors.ports import CannotDispatch
-from verdictd.daemon.host.git.command import Git, GitError, printable
+from verdictd.daemon.host.git.command import Git, printable
 from verdictd.daemon.host.git.store import GitStore
 from verdictd.daemon.host.git.worktree import WorkTree
-from verdictd.daemon.host.home import Home
 from verdictd.protocol.projects.alerts import unconfirmed
 from verdictd.protocol.projects.registry import Project
-from verdictd.protocol.review.results import Pin
+from verdictd.protocol.runs import CannotDispatch
 
 TASK_TRAILER = "Verdictd-Task"
-_CONFLICTS_NAMED_MAX = 20
-_MERGE = ("merge-tree", "--write-tree", "--name-only", "--no-messages", "-z")
 _DURABLE = ("-c", "core.fsync=loose-object,reference")
-
-
-class Conflict(Exception):
-    pass
 
 
 @dataclass(frozen=True)
 class Branch:
     name: str
     repository: WorkTree
-    store: GitStore
 
     @classmethod
-    def of(cls, home: Home, project: Project, name: str) -> Self:
+    def of(cls, project: Project, name: str) -> Self:
         if not project.is_confirmed:
             raise CannotDispatch(unconfirmed(project))
         if (repository := WorkTree.at(Path(project.root_path))) is None:
             raise CannotDispatch(f"{project.root_path} is not a git repository, so there is no branch to work from.")
-        return cls(name, repository, GitStore(home, project.name))
+        return cls(name, repository)
 
     @property
     def ref(self) -> str:
@@ -68,40 +58,18 @@ class Branch:
         )
         return next((line.split()[0] for line in listed.split("\n") if line.partition(" ")[2] == task_id), None)
 
-    def start_at(self, commit: str, task_id: str) -> Pin:
-        with self.store.taking_from(self.repository) as intake:
-            return intake.pin_unchanged(commit, task_id)
-
-    def merged(self, work: Pin, tip: str, task_id: str) -> Pin:
-        """The reviewed change on top of `tip`, and nothing else of the history that it was made on."""
-        with self.store.taking_from(self.repository) as intake:
-            # With the base as its parent, the base is what the merge starts from.
-            theirs = intake.git.text("commit-tree", "-p", work.base, "-m", "The branch", intake.tree_of(tip))
-            try:
-                [tree] = intake.git.fields(*_MERGE, theirs, work.commit)
-            except GitError as error:
-                if paths := os.fsdecode(error.output).split("\0")[1:-1]:
-                    raise Conflict(printable(", ".join(paths[:_CONFLICTS_NAMED_MAX]))) from None
-                raise
-            return intake.pin(tree, tip, task_id)
-
-    def advance(self, tip: str | None, work: Pin, message: str) -> str | None:
-        """Commit the work on its base and move the branch there. None if the branch has left `tip` meanwhile."""
-        dates = dict.fromkeys(("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}")
-        ours = Git(self.store.path, self.store.git.env | dates)
+    def advance(self, tip: str | None, store: GitStore, commit: str, parent: str) -> bool:
+        """Copy a commit from the store and move the branch to it, unless the branch has left `tip` meanwhile."""
         theirs = Git(
             self.repository.top,
             {"GIT_COMMITTER_NAME": "verdictd", "GIT_COMMITTER_EMAIL": "verdictd@localhost"},
             _DURABLE,
         )
-        with self.store.taking_from(self.repository):
-            commit = work.base if work.is_empty else ours.text("commit-tree", "-p", work.base, work.tree, stdin=message)
-            known = [f"^{work.base}"] if theirs.attempt("cat-file", "-e", work.base) is not None else []
-            pack = ours.bytes(
-                "pack-objects", "--quiet", "--revs", "--stdout", stdin="\n".join([commit, *known, ""]).encode()
-            )
-        theirs.bytes("unpack-objects", "-q", stdin=pack)
-        if self.tip() != tip or self.checked_out_in():
-            return None
-        theirs.text("update-ref", "--no-deref", "-m", "verdictd: land", self.ref, commit, tip or "")
-        return commit
+        known = [f"^{parent}"] if theirs.attempt("cat-file", "-e", parent) is not None else []
+        wanted = "\n".join([commit, *known, ""]).encode()
+        theirs.bytes(
+            "unpack-objects", "-q", stdin=store.git.bytes("pack-objects", "-q", "--revs", "--stdout", stdin=wanted)
+        )
+        if is_clear := self.tip() == tip and not self.checked_out_in():
+            theirs.text("update-ref", "--no-deref", "-m", "verdictd: land", self.ref, commit, tip or "")
+        return is_clear

@@ -2,20 +2,21 @@
 
 import os
 import tempfile
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path, PurePosixPath
-from typing import TYPE_CHECKING
+from typing import TypeVar
 
+from verdictd.daemon.host.disk import room_in
 from verdictd.daemon.host.git import lfs, submodules
 from verdictd.daemon.host.git.command import DURABLE, Git, GitError, printable
 from verdictd.daemon.host.git.snapshot import take_snapshot
+from verdictd.daemon.host.git.store import GitStore
 from verdictd.daemon.host.git.worktree import WorkTree
 from verdictd.protocol.identity import digest
+from verdictd.protocol.refusals import Refused, Step
 from verdictd.protocol.review.results import Pin
 
-if TYPE_CHECKING:
-    from verdictd.daemon.host.git.store import GitStore
-
+T = TypeVar("T")
 _LATEST = "refs/latest"
 _WITHHELD_NAMED_MAX = 50
 _UNCOMMITTED = "is a submodule with uncommitted changes. Commit them inside it"
@@ -32,11 +33,11 @@ class Intake:
     git runs as the store here, so the repository's config, hooks and filters are never read.
     """
 
-    def __init__(self, store: "GitStore", work: WorkTree, scratch: Path) -> None:
+    def __init__(self, store: GitStore, work: WorkTree, scratch: Path) -> None:
         self._store, self._work, self._scratch = store, work, scratch
         self.left_out: list[str] = []
         """What the reviewer gets by name only."""
-        self.obstacles: dict[str, str] = {}
+        self._obstacles: dict[str, str] = {}
         """Paths that the snapshot must not be pinned for, each with the reason."""
         self._trees: dict[str, str] = {}
         (scratch / "objects/info").mkdir(parents=True)
@@ -52,9 +53,18 @@ class Intake:
             untracked = [path for path in untracked if not (self._work.top / path).is_relative_to(home)]
         snapshot = take_snapshot(self.git, self._work, untracked)
         self.left_out += snapshot.withheld
-        self.obstacles = snapshot.obstacles
-        self.obstacles |= {path: _UNCOMMITTED for path in snapshot.submodules if self._is_edited(self._work, path)}
+        self._obstacles = snapshot.obstacles
+        self._obstacles |= {path: _UNCOMMITTED for path in snapshot.submodules if self._is_edited(self._work, path)}
         return snapshot.tree, [printable(path) for path in snapshot.withheld]
+
+    def require_clear(self, paths: list[str]) -> None:
+        if blocked := [path for path in self._obstacles if any(map(Path(path).is_relative_to, paths))]:
+            others = f" {len(blocked) - 1} more cannot be pinned either." if blocked[1:] else ""
+            raise Refused(
+                "invalid_argument",
+                f"{printable(blocked[0])} {self._obstacles[blocked[0]]}.{others}",
+                Step("leave it out", passing=("commit", "paths")),
+            )
 
     def only_under(self, paths: Sequence[str], base: str, tree: str) -> str:
         """The base, plus what `tree` changes under `paths`."""
@@ -101,8 +111,6 @@ class Intake:
     def _keep(self, tree: str, base: str, ref: str) -> str:
         """Commit `tree` on `base`, and copy into the store whatever it lacks of that commit's history and tags."""
         self._note_shallow_cuts()
-        if lfs.is_used_in(self._work):
-            self._replace(self._store.lfs_source, os.fsencode(self._work.lfs_objects))
         commit = self.git.text("commit-tree", "-p", base, "-m", "The work under review", tree)
         listing = ("for-each-ref", "--format=%(refname) %(objectname)")
         kept = _refs(self._store.git.text(*listing, "refs/tags", _LATEST, "refs/modules"))
@@ -170,12 +178,9 @@ class Intake:
         theirs, ours = self._work.common_dir / "shallow", self._store.path / "shallow"
         if theirs.exists():
             cuts = {cut for file in (theirs, ours) if file.exists() for cut in file.read_text().split()}
-            self._replace(ours, "".join(f"{cut}\n" for cut in sorted(cuts)).encode())
-
-    def _replace(self, file: Path, content: bytes) -> None:
-        """In one step, since a checkout may be reading it."""
-        (self._scratch / file.name).write_bytes(content)
-        (self._scratch / file.name).replace(file)
+            # It is replaced in one step, since a checkout may be reading it.
+            (self._scratch / "shallow").write_text("".join(f"{cut}\n" for cut in sorted(cuts)))
+            (self._scratch / "shallow").replace(ours)
 
     def _keep_files(self, *trees: str) -> None:
         objects = self.git.text("rev-list", "--objects", "--no-object-names", "--missing=print", *trees).split()
@@ -197,6 +202,19 @@ class Intake:
             (self._store.path / f"{name}.lock").unlink(missing_ok=True)
         commands = "".join(f"update {name} {target}\n" for name, target in updates.items())
         self._store.git.text("update-ref", "--stdin", stdin=commands)
+
+
+async def take_from(work: WorkTree, store: GitStore, use: Callable[[Intake], T]) -> T:
+    """Call `use` on a thread, in the store's turn."""
+
+    def run() -> T:
+        store.path.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=store.path, prefix="intake-") as scratch, room_in(store.path):
+            if not (store.path / "info").exists():
+                store.create(work.object_format, Path(scratch, "new"))
+            return use(Intake(store, work, Path(scratch)))
+
+    return await store.write(run)
 
 
 def _clashing(kept: Collection[str], new: Collection[str]) -> list[str]:

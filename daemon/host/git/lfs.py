@@ -7,7 +7,7 @@ in the store, and a checkout fills them in from the repository's own LFS objects
 import hashlib
 import re
 import shutil
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from pathlib import Path
 
 from verdictd.daemon.host.files import is_direct
@@ -50,7 +50,7 @@ def put_content_in_index(git: Git, objects: Path, changed: Collection[str]) -> l
     """Replace the pointers among `changed`. Gives the files whose content the repository does not have."""
     absent, entries = [], []
     for path, digest in pointers(git).items():
-        source = _object(objects, digest)
+        source = object_in(objects, digest)
         if not (holds(source, digest) if path in changed else source.is_file()):
             absent.append(path)
         elif path in changed:
@@ -60,18 +60,18 @@ def put_content_in_index(git: Git, objects: Path, changed: Collection[str]) -> l
     return absent
 
 
-def fill_in(git: Git, objects: Path) -> None:
+def fill_in(git: Git, content: Callable[[str], Path]) -> None:
     """Replace the pointers in a fresh checkout, which `git status` goes on to show as clean."""
     # Where git-lfs is installed, its filter would turn the work's content back into pointers in each diff.
     with (git.cwd / ".git/config").open("a") as config:
         config.write('[filter "lfs"]\nclean =\nsmudge =\nprocess =\nrequired = false\n')
     filled = []
     for path, digest in pointers(git).items():
-        if is_direct(git.cwd / path) and holds(source := _object(objects, digest), digest):
+        if is_direct(git.cwd / path) and holds(source := content(digest), digest):
             shutil.copyfile(source, git.cwd / path)
             filled.append(path)
     git.update_index(filled, "--assume-unchanged", "--stdin")
 
 
-def _object(objects: Path, digest: str) -> Path:
+def object_in(objects: Path, digest: str) -> Path:
     return objects / digest[:2] / digest[2:4] / digest

@@ -2,18 +2,15 @@
 
 import os
 import shutil
-import tempfile
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import TypeVar
 
-from verdictd.daemon.host.disk import room_in
+from anyio import CapacityLimiter, to_thread
+
 from verdictd.daemon.host.files import is_direct
 from verdictd.daemon.host.git import lfs, submodules
 from verdictd.daemon.host.git.command import DURABLE, NO_USER_CONFIG, Git, GitError
-from verdictd.daemon.host.git.intake import Intake
-from verdictd.daemon.host.git.worktree import WorkTree
 from verdictd.daemon.host.home import Home
 
 # Nothing of the author goes into our commit, and the same work always gives the same one.
@@ -29,7 +26,8 @@ _SOURCE_SUFFIXES = (
 # These outrank the author's .gitattributes, so neither `-diff` nor a NUL in a comment makes code look binary.
 _ATTRIBUTES = "* !diff\nMakefile diff\n" + "".join(f"*.{suffix} diff\n" for suffix in _SOURCE_SUFFIXES.split())
 _ORDER = Path(__file__).with_name("diff-order")
-_turns: dict[Path, threading.Lock] = {}
+T = TypeVar("T")
+_turns: dict[Path, CapacityLimiter] = {}
 
 
 class GitStore:
@@ -37,23 +35,18 @@ class GitStore:
         self.home = home
         self.path = home.stores / f"{project}.git"
         self.git = Git(self.path, NO_USER_CONFIG | _COMMITTER | {"GIT_DIR": str(self.path)}, DURABLE)
-        self.turn = _turns.setdefault(self.path, threading.Lock())
-        """Held by whoever adds to it or removes from it."""
-        self.lfs_source = self.path / "lfs-source"
-        """Says where the repository keeps its LFS objects, if it has any."""
 
-    @contextmanager
-    def taking_from(self, work: WorkTree) -> Iterator[Intake]:
-        self.path.mkdir(parents=True, exist_ok=True)
-        with self.turn, tempfile.TemporaryDirectory(dir=self.path, prefix="intake-") as scratch, room_in(self.path):
-            if not (self.path / "info").exists():
-                self._create(work, Path(scratch, "new"))
-            yield Intake(self, work, Path(scratch))
+    async def write(self, work: Callable[[], T]) -> T:
+        """Run what adds to the store or removes from it, one at a time.
 
-    def _create(self, work: WorkTree, new: Path) -> None:
-        """Aside, with `info` moved in last, since a `git init` that was cut off can block the next."""
+        It waits before it takes a thread, and takes none of the shared ones, so a busy store holds up nobody else.
+        """
+        return await to_thread.run_sync(work, limiter=_turns.setdefault(self.path, CapacityLimiter(1)))
+
+    def create(self, object_format: str, new: Path) -> None:
+        """Make the store in `new` and move it in, `info` last. A `git init` that was cut off could block the next."""
         _set_attributes(new)
-        Git(new, NO_USER_CONFIG).text("init", "-q", "--bare", "--template=", f"--object-format={work.object_format}")
+        Git(new, NO_USER_CONFIG).text("init", "-q", "--bare", "--template=", f"--object-format={object_format}")
         for part in sorted(new.iterdir(), key=lambda part: part.name == "info"):
             if not (self.path / part.name).exists():
                 part.rename(self.path / part.name)
@@ -91,7 +84,7 @@ class GitStore:
             return False
         return True
 
-    def check_out(self, commit: str, base: str, folder: Path) -> None:
+    def check_out(self, commit: str, base: str, folder: Path, lfs_content: Callable[[str], Path] | None) -> None:
         """Make a real repository at `commit`, with the base's history and tags, that borrows this store's objects."""
         dot_git = folder / ".git"
         _set_attributes(dot_git)
@@ -105,8 +98,8 @@ class GitStore:
         (dot_git / "HEAD").write_text("ref: refs/heads/review\n")
         # Unlike `checkout`, this fails if a file cannot be written.
         git.text("reset", "--quiet", "--hard", commit)
-        if self.lfs_source.exists():
-            lfs.fill_in(git, Path(os.fsdecode(self.lfs_source.read_bytes())))
+        if lfs_content:
+            lfs.fill_in(git, lfs_content)
         for path, _, tree in submodules.trees(self.git, commit):
             if tree and is_direct(folder / path):
                 index = dot_git / "submodule-index"

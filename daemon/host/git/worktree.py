@@ -4,6 +4,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from verdictd.daemon.host.ecosystems.base import Committed
 from verdictd.daemon.host.files import is_direct
 from verdictd.daemon.host.git.command import Git
 from verdictd.protocol.refusals import Refused
@@ -97,6 +98,11 @@ class WorkTree:
         )
         arrivals = [entry.split()[0] for entry in entries.splitlines() if not entry.endswith("update by push")]
         return arrivals[0] if arrivals else None if entries else target
+
+
+def committed_in(folder: Path) -> Committed:
+    paths = set(Git(folder).fields("ls-tree", "-r", "-z", "--name-only", "HEAD"))
+    return Committed(paths, lambda path: Git(folder).bytes("cat-file", "blob", f"HEAD:./{path}"))
 
 
 def might_be_in_repository(path: str | Path) -> bool:

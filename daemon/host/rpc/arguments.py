@@ -68,9 +68,8 @@ def decode_arguments(request_type: type[R], arguments: dict[str, Any], notices: 
             for name, field in fields.items()
             if "enum" in field and f"$.{name}`" in str(error)
         )
-        raise Refused(
-            "invalid_argument", f"{str(error)[:300]}.{choices} This tool takes: {', '.join(fields)}."
-        ) from None
+        ignored = f" These are unknown: {', '.join(unknown)}. This tool takes: {', '.join(fields)}." * bool(unknown)
+        raise Refused("invalid_argument", f"{str(error)[:300]}.{choices}{ignored}") from None
 
 
 def _unwrapped(value: Any, field: dict[str, Any]) -> Any:

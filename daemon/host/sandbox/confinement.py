@@ -8,31 +8,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from verdictd.daemon.host.ecosystems import every, merged
+from verdictd.daemon.host.ecosystems.base import STABLE_HOME
 from verdictd.daemon.host.files import refuse_links
 from verdictd.daemon.host.sandbox.caps import Caps
 from verdictd.daemon.host.sandbox.seatbelt import seatbelt_profile
 
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/opt", "/nix", "/sys")
 _SYSTEM_SECRETS = ("/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/gshadow-", "/etc/ssh", "/etc/ssl/private")
-_TOOLCHAINS_IN_HOME = (
-    ".local/lib",
-    ".local/share/uv/python",
-    ".local/share/uv/tools",
-    ".local/pipx",
-    ".local/share/pipx",
-)
-_TOOLCHAIN_MANAGERS = {
-    "RUSTUP_HOME": ".rustup",
-    "PYENV_ROOT": ".pyenv",
-    "RBENV_ROOT": ".rbenv",
-    "NVM_DIR": ".nvm",
-    "VOLTA_HOME": ".volta",
-    "ASDF_DATA_DIR": ".asdf",
-    "MISE_DATA_DIR": ".local/share/mise",
-}
 _NOBODY = "65534"
-STABLE_HOME = Path("/verdictd-home")
-"""Under bubblewrap, a name for the private HOME that is the same in every run."""
 _PREFIX_SIGNS = ("pyvenv.cfg", "versions", "lib/node_modules", "lib/python3*", "conda-meta", "libexec", "pkg/tool")
 
 
@@ -125,14 +109,14 @@ def seatbelt_command(confinement: Confinement) -> list[str]:
 
 def toolchain_managers() -> dict[str, str]:
     """The variables by which version managers find their installations, now that HOME is another folder."""
-    places = {name: os.environ.get(name) or str(Path.home() / usual) for name, usual in _TOOLCHAIN_MANAGERS.items()}
+    places = {name: os.environ.get(name) or str(Path.home() / usual) for name, usual in merged("managers").items()}
     return {name: place for name, place in places.items() if os.path.isdir(place)}
 
 
 def toolchains(confinement: Confinement) -> list[Path]:
     """The folders on PATH and those of `programs`, each with the installation that it belongs to."""
     home = Path.home()
-    folders = [home / name for name in _TOOLCHAINS_IN_HOME] + [Path(sys.prefix), Path(sys.base_prefix)]
+    folders = [home / name for name in every("installations")] + [Path(sys.prefix), Path(sys.base_prefix)]
     folders += map(Path, toolchain_managers().values())
     entries = [*map(Path, os.get_exec_path()), *confinement.programs]
     # A virtual environment's Python is a link to another installation.

@@ -29,43 +29,7 @@ TEMPORARY_FAILURE = 75
 
 _PIPE_DRAIN_S_MAX = 2
 _CHUNK_BYTES = 1 << 16
-_INHERITED = (
-    *("PATH", "HOME", "USER", "LOGNAME", "LANG", "LANGUAGE", "TZ", "SSL_CERT_FILE", "SSL_CERT_DIR", "CURL_CA_BUNDLE"),
-    *("REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS", "GIT_SSL_CAINFO", "PIP_CERT", "CARGO_HTTP_CAINFO"),
-)
 _PSUTIL_FOLDER = str(Path(psutil.__file__).parents[1])
-
-
-def clean_environment(passed: Sequence[str] = ()) -> dict[str, str]:
-    """PATH, HOME, USER, locale, proxy and CA settings, and the variables named. Nothing else of the daemon's."""
-    return {
-        name: value
-        for name, value in os.environ.items()
-        if name in _INHERITED or name in passed or name.startswith("LC_") or name.lower().endswith("_proxy")
-    }
-
-
-class Tail:
-    """The last bytes of a stream."""
-
-    def __init__(self, bytes_max: int) -> None:
-        self._bytes_max = bytes_max
-        self._kept = bytearray()
-        self.is_cut = False
-
-    def write(self, chunk: bytes) -> None:
-        self._kept += chunk
-        if len(self._kept) > self._bytes_max:
-            del self._kept[: -self._bytes_max]
-            self.is_cut = True
-
-    @property
-    def data(self) -> bytes:
-        return bytes(self._kept)
-
-    @property
-    def text(self) -> str:
-        return self._kept.decode(errors="replace")
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,8 @@ import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from verdictd.daemon.host.ecosystems import every
+
 _SYSTEM = (
     *("/System", "/usr", "/bin", "/sbin", "/opt", "/nix", "/private/etc", "/private/var/select"),
     *("/private/var/db/timezone", "/private/var/db/dyld", "/private/var/db/xcode_select_link"),
@@ -57,8 +59,6 @@ def seatbelt_profile(
 ) -> str:
     """`readable` wins over `hidden`, and that over `shown`. `ports` are the loopback's open ones; None is all."""
     above = list(dict.fromkeys(parent for path in writable for parent in Path(os.path.realpath(path)).parents))
-    # cargo would fail on a settings file above the checkout that it can see and not read. It has a copy in its HOME.
-    cargo_settings = [folder / ".cargo" / name for folder in above for name in ("config", "config.toml")]
     rules = [
         _FIXED,
         _services(_SERVICES),
@@ -68,7 +68,7 @@ def seatbelt_profile(
         _rule("deny file-read-data", hidden),
         _rule("allow file-read*", readable),
         _rule("allow file-read-data", above, "literal"),  # bun opens each folder above its own.
-        _rule("deny file-read*", cargo_settings, "literal"),
+        _rule("deny file-read*", [folder / name for folder in above for name in every("settings_above")], "literal"),
         _rule("allow file-read* file-write*", writable),
         _rule("allow network-bind network-inbound network-outbound", writable),
     ]

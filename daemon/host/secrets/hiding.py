@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from verdictd.daemon.host.sandbox.process import Tail
+from verdictd.daemon.host.tail import Tail
 
 T = TypeVar("T")
 

@@ -8,6 +8,7 @@ from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 
+from verdictd.daemon.host.ecosystems import every
 from verdictd.daemon.host.files import stamp
 from verdictd.daemon.host.secrets.hiding import Secret
 from verdictd.daemon.host.secrets.registries import registry_texts
@@ -23,7 +24,6 @@ from verdictd.protocol.review.tampering import CODE
 
 FILE_BYTES_MAX = 1024 * 1024
 _FILES_MAX, _SECRETS_MAX = 1000, 5000
-_INSTALLED = (".git", ".venv", "node_modules")
 _ADDRESS = re.compile(r"https?://(?:[^/\s]*@)?([^/\s\"']+)([^\s\"',;]*)")
 _PART_CHARS_MIN = 7  # Longer than "simple".
 
@@ -60,7 +60,7 @@ def _parts_of_addresses(text: str, source: str) -> Iterator[Secret]:
 def copied_files(copied: Mapping[Path, Path]) -> list[tuple[str, Path]]:
     """The place and the source of each file that `copy` brings, given its matches by their places."""
     named = sorted(copied.items(), key=lambda each: each[1].is_dir())
-    files = ((str(place / file.relative_to(source)), file) for place, source in named for file in _files(source))
+    files = ((str(place / file.relative_to(source)), file) for place, source in named for file in _files(source, place))
     return list(islice(files, _FILES_MAX))
 
 
@@ -84,9 +84,9 @@ def small_text(file: Path) -> str | None:
     return None
 
 
-def _files(source: Path) -> Iterator[Path]:
+def _files(source: Path, place: Path) -> Iterator[Path]:
     yield source
-    if not source.is_symlink() and source.name not in _INSTALLED:
+    if not source.is_symlink() and place.name not in every("installed"):
         for folder, folders, names in os.walk(source):
-            folders[:] = sorted(set(folders).difference(_INSTALLED))
+            folders[:] = sorted(set(folders).difference(every("installed")))
             yield from (Path(folder, name) for name in sorted(names))

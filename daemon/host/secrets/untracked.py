@@ -1,13 +1,13 @@
 """Which untracked files are left out of the work as secrets: by their name, or by what they hold."""
 
 import re
-from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path, PurePosixPath
 
+from verdictd.daemon.host.ecosystems import FILE_RULES
 from verdictd.daemon.host.secrets.sources import small_text
 from verdictd.daemon.host.secrets.values import looks_random, passwords_in_urls, settings_in
-from verdictd.protocol.review.gate_files import TESTS
+from verdictd.protocol.globs import name_pattern
 
 _NAMES = """
     .env .env[._-]* *.env .envrc .dev.vars .dev.vars.* .netrc .npmrc .pypirc .pgpass .git-credentials .htpasswd
@@ -16,6 +16,7 @@ _NAMES = """
     credentials credentials.json token.json client_secret*.json secrets.json secrets.toml secrets.y*ml
     service-account*.json
 """
+_SECRET_NAME = name_pattern(_NAMES.split())
 _PUBLIC_SUFFIXES = (".example", ".sample", ".template", ".pub")
 # In any other file, a value without quotes may well be an expression.
 _NO_CODE = (
@@ -34,10 +35,10 @@ _PLACEHOLDER = re.compile(r"example|sample|dummy|fake|placeholder|xxxx|0000|1234
 
 def looks_secret(top: Path, path: str) -> bool:
     name = PurePosixPath(path).name.lower()
-    if not name.endswith(_PUBLIC_SUFFIXES) and any(fnmatchcase(name, pattern) for pattern in _NAMES.split()):
+    if not name.endswith(_PUBLIC_SUFFIXES) and _SECRET_NAME.match(name):
         return True
     # Tests are full of made-up keys.
-    is_test, is_code = path in TESTS, PurePosixPath(name).suffix not in _NO_CODE
+    is_test, is_code = path in FILE_RULES.tests, PurePosixPath(name).suffix not in _NO_CODE
     if (is_test and is_code) or not (text := small_text(top / path)):
         return False
     found = [match[0] for rule in _vendor_rules() for match in rule.finditer(text)]

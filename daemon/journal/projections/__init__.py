@@ -10,10 +10,11 @@ from collections.abc import Sequence
 from functools import cache
 from types import ModuleType
 
+import msgspec
+
 from verdictd.daemon.host.discovery import modules_in
-from verdictd.daemon.journal.format import transaction
 from verdictd.daemon.journal.projections.tasks import load
-from verdictd.daemon.journal.rows import select_records, to_json
+from verdictd.daemon.journal.rows import select_records, to_json, transaction
 from verdictd.protocol.events import Record, TaskEvent
 from verdictd.protocol.tasks.apply import apply
 from verdictd.protocol.tasks.task import Task
@@ -37,12 +38,16 @@ def refresh_projections(db: sqlite3.Connection) -> None:
     """Rebuild the projections if another version of the code defined them."""
     if not are_current(db):
         with transaction(db):
-            reset_projections(db)
-            replay = Replay(db)
-            for record in select_records(db, "ORDER BY seq"):
-                replay.add(record)
-            replay.flush()
-            db.execute("INSERT OR REPLACE INTO meta VALUES ('projections', ?)", [_fingerprint()])
+            rebuild_projections(db)
+
+
+def rebuild_projections(db: sqlite3.Connection) -> None:
+    reset_projections(db)
+    replay = Replay(db)
+    for record in select_records(db, "ORDER BY seq"):
+        replay.add(record)
+    replay.flush()
+    db.execute("INSERT OR REPLACE INTO meta VALUES ('projections', ?)", [_fingerprint()])
 
 
 def are_current(db: sqlite3.Connection) -> bool:
@@ -51,7 +56,8 @@ def are_current(db: sqlite3.Connection) -> bool:
 
 def _fingerprint() -> str:
     definitions = [(each.TABLES, getattr(each, "REVISION", 1)) for each in projections()]
-    return hashlib.sha256(to_json([definitions, Task.__struct_fields__]).encode()).hexdigest()
+    state = [(field.name, getattr(field.type, "__struct_fields__", ())) for field in msgspec.structs.fields(Task)]
+    return hashlib.sha256(to_json([definitions, state]).encode()).hexdigest()
 
 
 def reset_projections(db: sqlite3.Connection) -> None:

@@ -40,11 +40,8 @@ def project(db: sqlite3.Connection, records: Sequence[Record], tasks: Sequence[T
         if isinstance(event := record.event, ArtifactRecorded):
             task_id = None if record.task_id == GENERAL else record.task_id
             row = [record.seq, task_id, event.project, event.kind, event.title, to_time(record.at)]
-            artifact_id = db.execute(_INSERT, row).lastrowid
-            if artifact_id and event.kind == "adr":
-                adrs.add(db, artifact_id, record, event)
-        else:
-            adrs.follow(db, record)
+            db.execute(_INSERT, row)
+        adrs.follow(db, record)
 
 
 def newest_first(
@@ -59,10 +56,6 @@ def newest_first(
                 FROM artifacts WHERE {" AND ".join(conditions)} ORDER BY id DESC LIMIT :limit"""
     rows = db.execute(query, parameters | {"before": before_id or 2**62, "limit": limit})
     return [dict(zip(_SHOWN, row, strict=True)) | ({"adr_status": status} if status else {}) for status, *row in rows]
-
-
-def body(db: sqlite3.Connection, artifact_id: int) -> str:
-    return recorded(db, artifact_id).body
 
 
 def recorded(db: sqlite3.Connection, artifact_id: int) -> ArtifactRecorded:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import date
 from typing import Any, Literal
 
-from verdictd.daemon.journal.rows import Projects, matching
+from verdictd.daemon.journal.rows import Projects, Scan, matching
 from verdictd.protocol.events import Accepted, Failed, Record, ReportSubmitted, VerdictRecorded
 from verdictd.protocol.tasks.lanes import is_verified
 from verdictd.protocol.tasks.task import Status, Task
@@ -50,21 +50,21 @@ def project(db: sqlite3.Connection, records: Sequence[Record], tasks: Sequence[T
 def _close(db: sqlite3.Connection, task: Task, day: date) -> None:
     waits = db.execute("DELETE FROM verdict_waits WHERE task_id = ? RETURNING verdicts, verdict_ms", [task.id])
     timed = (waits.fetchall() or [(0, 0)])[0]
-    if task.is_imported:
+    if task.closing.is_imported:
         return
     is_done, is_failed = is_verified(task), task.status is Status.FAILED
     is_unreviewed = not (is_done or is_failed)
-    sums = (is_done, is_done and not task.returns, is_unreviewed, is_failed, task.returns)
-    key = (day.isoformat(), task.project, task.executor or "")
+    sums = (is_done, is_done and not task.review.returns, is_unreviewed, is_failed, task.review.returns)
+    key = (day.isoformat(), task.project, task.holding.executor or "")
     db.execute(_CLOSED, [*key, *sums, *((0, 0) if is_unreviewed else timed)])
 
 
-def totals(
-    db: sqlite3.Connection, project: Projects, since: date, by: Literal["day", "executor"] | None = None
+async def totals(
+    scan: Scan, project: Projects, since: date, by: Literal["day", "executor"] | None = None
 ) -> list[dict[str, Any]]:
     """One row for each value of `by`, or one in all."""
     wanted, parameters = matching({"project": project})
     query = f"""SELECT {by or "NULL"}, {", ".join(f"ifnull(sum({name}), 0)" for name in _SUMS)} FROM outcomes
                 WHERE day >= :since AND {wanted} {f"GROUP BY {by}" if by else ""}"""
-    rows = db.execute(query, parameters | {"since": since.isoformat()})
+    rows = await scan(query, parameters | {"since": since.isoformat()})
     return [({by: key} if by else {}) | dict(zip(_SUMS, sums, strict=True)) for key, *sums in rows]

@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import get_args
 
-from verdictd.daemon.journal.rows import Projects, decode_task, matching, to_json, to_time
+from verdictd.daemon.journal.rows import Projects, Scan, decode_task, matching, to_json, to_time
 from verdictd.protocol.events import Record
 from verdictd.protocol.identity import ActorKind
 from verdictd.protocol.ids import slug_of
@@ -83,13 +83,13 @@ def _row(task: Task) -> tuple[object, ...]:
         _facets(task),
         task.status.value,
         to_time(task.updated_at),
-        task.is_ready and task.ai_eligible,
-        task.priority,
+        task.is_ready and task.offer.ai_eligible,
+        task.offer.priority,
         task.reserved_until and to_time(task.reserved_until),
         task.is_active,
-        task.lease and task.lease.holder.id,
-        task.workdir,
-        _STILL_HELD if task.lease else task.last_held_at and to_time(task.last_held_at),
+        task.holding.lease and task.holding.lease.holder.id,
+        task.work.workdir,
+        _STILL_HELD if task.holding.lease else task.holding.last_held_at and to_time(task.holding.last_held_at),
         to_json(task),
     )
 
@@ -98,12 +98,12 @@ def _facets(task: Task) -> int:
     return (
         _BITS["status", task.status]
         | _BITS["lane", lane_of(task)]
-        | _BITS["accept_state", task.accept_state]
+        | _BITS["accept_state", task.review.accept_state]
         | _BITS["created_by_kind", task.created_by.kind]
         | _BITS["open", not task.is_closed]
         | _BITS["ready", task.is_ready]
         | _BITS["needs_user", task.needs_user is not None]
-        | _BITS["ai_eligible", task.ai_eligible]
+        | _BITS["ai_eligible", task.offer.ai_eligible]
     )
 
 
@@ -190,3 +190,11 @@ def _groups(equal: Mapping[str, object]) -> tuple[str, dict[str, object]]:
     wanted = sum(_BITS[facet] for facet in equal.items() if facet[0] != "project")
     within, parameters = matching({"project": equal.get("project")})
     return f"FROM task_counts WHERE facets & :wanted = :wanted AND {within}", parameters | {"wanted": wanted}
+
+
+async def pinned_work(scan: Scan, project: str, failed_before: datetime) -> list[tuple[str, str | None, bool]]:
+    """List each task's id and pinned commit, and whether it failed before that time and was answered."""
+    query = """SELECT id, json_extract(state, '$.work.pin.commit'),
+                   status = 'FAILED' AND updated_at < :before AND json_extract(state, '$.inbox') IS NULL
+               FROM tasks WHERE project = :project"""
+    return await scan(query, {"project": project, "before": to_time(failed_before)})

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
-from verdictd.daemon.journal.rows import Projects, matching, to_time
+from verdictd.daemon.journal.rows import Projects, Scan, matching, to_time
 from verdictd.protocol.events import Record, UsageRecorded
 from verdictd.protocol.tasks.task import Task
 
@@ -62,17 +62,16 @@ def _uncounted(db: sqlite3.Connection, session: str) -> _Figures:
 
 
 def of_task(db: sqlite3.Connection, task_id: str) -> dict[str, Any] | None:
-    return _summary(db, *matching({"task_id": task_id}))
+    return _summary(db.execute(f"{_SUMMARY} WHERE task_id = ?", [task_id]).fetchall())
 
 
-def totals(db: sqlite3.Connection, project: Projects, since: datetime) -> dict[str, Any] | None:
-    """It grows with the journal, so it belongs in `journal.scan`."""
+async def totals(scan: Scan, project: Projects, since: datetime) -> dict[str, Any] | None:
     wanted, parameters = matching({"project": project})
-    return _summary(db, f"{wanted} AND at >= :since", parameters | {"since": to_time(since)})
+    return _summary(await scan(f"{_SUMMARY} WHERE {wanted} AND at >= :since", parameters | {"since": to_time(since)}))
 
 
-def _summary(db: sqlite3.Connection, condition: str, parameters: dict[str, object]) -> dict[str, Any] | None:
-    [(*tokens, cost, records, executor, acceptance)] = db.execute(f"{_SUMMARY} WHERE {condition}", parameters)
+def _summary(rows: list[Any]) -> dict[str, Any] | None:
+    [(*tokens, cost, records, executor, acceptance)] = rows
     if not records:
         return None
     return {

@@ -4,11 +4,11 @@ from typing import Any
 
 from msgspec.structs import asdict
 
+from verdictd.actors.dispatcher import Dispatcher
 from verdictd.actors.ledger import Outcome
-from verdictd.daemon.duties.autopilot import dispatcher_of
-from verdictd.daemon.main.wiring import App
 from verdictd.daemon.mcp.replies import BODY_BYTES_MAX, leading
-from verdictd.daemon.mcp.tool import PERSON_ONLY, UNLISTED, Call, reads, writes
+from verdictd.daemon.mcp.tool import PERSON_ONLY, UNLISTED, reads, writes
+from verdictd.daemon.services.call import Call
 from verdictd.protocol.commands import DispatchTask, Request
 from verdictd.protocol.events import DispatchPaused, DispatchResumed, Event
 from verdictd.protocol.identity import require_person
@@ -23,9 +23,9 @@ class DispatchStatus(Request, frozen=True):
     project: str | None = None
 
 
-def _status(app: App, project: str) -> dict[str, Any]:
-    dispatcher, policy = dispatcher_of(app), app.registry.policy(project).policy.dispatch
-    pause = app.registry.pause(project, app.ledger.clock.now())
+def _status(call: Call, dispatcher: Dispatcher, project: str) -> dict[str, Any]:
+    policy = call.registry.policy(project).policy.dispatch
+    pause = call.registry.pause(project, call.ledger.clock.now())
     return {
         "project": project,
         "executor": policy.executor,
@@ -42,14 +42,14 @@ def _status(app: App, project: str) -> dict[str, Any]:
     }
 
 
-def _answer_with_status(call: Call, outcome: Outcome) -> dict[str, Any]:
-    return _status(call.app, outcome.records[0].project or "")
+def _answer_with_status(call: Call, outcome: Outcome, dispatcher: Dispatcher) -> dict[str, Any]:
+    return _status(call, dispatcher, outcome.records[0].project or "")
 
 
 async def _record(call: Call, project: str, event: Event) -> Outcome:
     require_person(call.caller.actor, "pause or resume autopilot")
-    async with call.app.ledger.registry_turn() as registry:
-        return await call.app.ledger.record(event, call.origin, project=registry.project(project).name)
+    async with call.ledger.registry_turn() as registry:
+        return await call.ledger.record(event, call.origin, project=registry.project(project).name)
 
 
 @writes(answer=_answer_with_status, shown_to=PERSON_ONLY)
@@ -71,14 +71,13 @@ async def dispatch_task(call: Call, request: DispatchTask) -> Outcome:
 
 
 @reads(shown_to=UNLISTED, keeps_to_scope=True)
-async def dispatch_status(call: Call, request: DispatchStatus) -> dict[str, Any]:
+async def dispatch_status(call: Call, request: DispatchStatus, dispatcher: Dispatcher) -> dict[str, Any]:
     """For each project where autopilot is on or an executor is running: what runs, and what today has cost."""
-    app = call.app
-    busy = {run.task.project for run in dispatcher_of(app).runs.values()}
+    busy = {run.task.project for run in dispatcher.runs.values()}
     names = (
-        [app.registry.project(request.project).name]
+        [call.registry.project(request.project).name]
         if request.project
-        else sorted(call.scope(None) or app.registry.projects)
+        else sorted(call.scope(None) or call.registry.projects)
     )
-    shown = (name for name in names if name in busy or app.registry.policy(name).policy.dispatch.executor)
-    return {"items": leading((_status(app, name) for name in shown), BODY_BYTES_MAX), "next_cursor": None}
+    shown = (name for name in names if name in busy or call.registry.policy(name).policy.dispatch.executor)
+    return {"items": leading((_status(call, dispatcher, name) for name in shown), BODY_BYTES_MAX), "next_cursor": None}

@@ -3,63 +3,49 @@
 from typing import Any
 
 from verdictd.actors.ledger import Outcome
-from verdictd.daemon.journal.projections import artifacts, links, tasks
+from verdictd.daemon.host.home import Home
+from verdictd.daemon.journal.projections import links, tasks
 from verdictd.daemon.mcp.replies import BODY_BYTES_MAX, leading
-from verdictd.daemon.mcp.tool import PERSON_ONLY, Call, writes
+from verdictd.daemon.mcp.tool import PERSON_ONLY, writes
+from verdictd.daemon.services.call import Call
 from verdictd.daemon.services.pinning import repin_on, resolve_revision
 from verdictd.protocol import commands as cmd
 from verdictd.protocol.identity import require_person
-from verdictd.protocol.ids import new_task_id, slug_of
-from verdictd.protocol.refusals import Refused
+from verdictd.protocol.ids import new_task_id
+from verdictd.protocol.tasks import drafting
+from verdictd.protocol.tasks.drafting import require_artifact
 
 
 @writes()
 async def draft_task(call: Call, request: cmd.DraftTask) -> Outcome:
     """Write down a task before you edit; pass `slug` or `task_id`. The reviewer judges the work by `task_text` and
     `checks`, which you cannot change once it is taken. Next: delegate."""
-    app = call.app
-    project = app.registry.project(request.project)
-    task_id = new_task_id(project.name, request.slug, request.task_id, app.ledger.clock.now().astimezone().date())
-    require_artifact(call, project.name)
+    project = call.registry.project(request.project)
+    task_id = new_task_id(project.name, request.slug, request.task_id, call.ledger.clock.now().astimezone().date())
+    require_artifact(call.registry.policy(project.name).policy, project.name, call.journal.has_artifact)
     if request.base is not None:
         await resolve_revision(call.project_to_read(project.name), call.caller.cwd, request.base)
-    slugs, title = {request.slug, slug_of(task_id)}, request.title.casefold().split()
-    namesakes = tuple(
-        task.id
-        for task in tasks.stopped(app.journal.db, project.name)
-        if task.slug in slugs or task.title.casefold().split() == title
-    )
+    namesakes = drafting.namesakes(request, task_id, tasks.stopped(call.journal.db, project.name))
     if namesakes:
         call.notices.append(f"This continues {namesakes[0]}, so no agent can take it until the person answers that.")
     outcome = await call.ask(task_id, cmd.Draft(request, namesakes))
-    if outcome.task and outcome.task.criteria_version > 1:
+    if outcome.task and outcome.task.criteria.version > 1:
         call.notices.append("This replaced your earlier draft whole: what you left out, such as `checks`, is gone.")
     return outcome
 
 
-def require_artifact(call: Call, project: str) -> None:
-    policy = call.app.registry.policy(project).policy
-    if template := policy.enforce.draft_requires_artifact:
-        title = template.replace("{project}", project)
-        if not artifacts.newest_first(call.app.journal.db, {"project": project, "title": title}, 1):
-            raise Refused(
-                "policy",
-                f"The policy {policy.name!r} wants the artifact {title!r} first. Write it with record_artifact.",
-            )
-
-
 @writes(shown_to=PERSON_ONLY)
-async def amend_task(call: Call, request: cmd.AmendTask) -> Outcome:
+async def amend_task(call: Call, request: cmd.AmendTask, home: Home) -> Outcome:
     """Change an open task; what you leave out stays. New criteria raise `criteria_version`, and reported work is then
     reviewed again at no cost in returns. `ai_eligible` and `priority` are not criteria."""
     require_person(call.caller.actor, "amend a task")
     task = call.task(request.task_id)
-    is_same_text = request.task_text is not None and request.task_text == call.app.journal.task_text(task.id)
+    is_same_text = request.task_text is not None and request.task_text == call.journal.task_text(task.id)
     if request.base is None or task.is_closed:
         return await call.ask(task.id, cmd.Amend(request, is_same_text=is_same_text))
     project = call.project_to_read(task.project)
-    base = await resolve_revision(project, task.workdir or call.caller.cwd, request.base)
-    pin = task.pin and await repin_on(call.app.home, project, task, task.pin, base)
+    base = await resolve_revision(project, task.work.workdir or call.caller.cwd, request.base)
+    pin = task.work.pin and await repin_on(home, project, task, task.work.pin, base)
     return await call.ask(task.id, cmd.Amend(request, base, pin, is_same_text))
 
 
@@ -70,7 +56,7 @@ async def drop_task(call: Call, request: cmd.DropTask) -> Outcome:
 
 
 def _answer_with_links(call: Call, outcome: Outcome) -> dict[str, Any]:
-    newest = leading(reversed(links.outgoing(call.app.journal.db, outcome.records[0].task_id)), BODY_BYTES_MAX)
+    newest = leading(reversed(links.outgoing(call.journal.db, outcome.records[0].task_id)), BODY_BYTES_MAX)
     return {"items": newest[::-1], "next_cursor": None}
 
 

@@ -1,7 +1,7 @@
 """Counts and statistics, read from running totals."""
 
-import sqlite3
 from datetime import UTC, date, datetime, time, timedelta
+from functools import partial
 from typing import Annotated, Any
 
 from msgspec import Meta
@@ -9,7 +9,8 @@ from msgspec import Meta
 from verdictd.daemon.journal.projections import outcomes, tasks, usage
 from verdictd.daemon.journal.rows import Projects
 from verdictd.daemon.mcp.replies import leading
-from verdictd.daemon.mcp.tool import UNLISTED, Call, reads
+from verdictd.daemon.mcp.tool import UNLISTED, reads
+from verdictd.daemon.services.call import Call
 from verdictd.protocol.commands import Request
 from verdictd.protocol.tasks.task import Status
 
@@ -31,7 +32,7 @@ async def count_tasks(call: Call, request: CountTasks) -> dict[str, Any]:
     scope = {"project": _projects(call, request)}
 
     def count(**facets: object) -> int:
-        return tasks.count(call.app.journal.db, scope | facets)
+        return tasks.count(call.journal.db, scope | facets)
 
     return {
         "by_status": {status.value: count(status=status) for status in Status},
@@ -47,19 +48,15 @@ async def task_stats(call: Call, request: TaskStats) -> dict[str, Any]:
     """The tasks that closed in the last `days` days (UTC), in all, by executor and by day."""
     project, since = _period(call, request)
 
-    def read(db: sqlite3.Connection) -> dict[str, Any]:
-        executors = sorted(
-            outcomes.totals(db, project, since, "executor"), key=lambda row: -row["accepted"] - row["failed"]
-        )
-        days = outcomes.totals(db, project, since, "day")[-_DAYS_CHARTED_MAX:]
-        return {
-            "since": since.isoformat(),
-            "total": _with_rates(outcomes.totals(db, project, since)[0]),
-            "executors": leading(map(_with_rates, executors), _EXECUTORS_BYTES_MAX),
-            "days": [{name: day[name] for name in ("day", "accepted", "failed", "returns")} for day in days],
-        }
-
-    return await call.app.journal.scan(read)
+    totals = partial(outcomes.totals, call.journal.scan, project, since)
+    executors = sorted(await totals("executor"), key=lambda row: -row["accepted"] - row["failed"])
+    days = (await totals("day"))[-_DAYS_CHARTED_MAX:]
+    return {
+        "since": since.isoformat(),
+        "total": _with_rates((await totals())[0]),
+        "executors": leading(map(_with_rates, executors), _EXECUTORS_BYTES_MAX),
+        "days": [{name: day[name] for name in ("day", "accepted", "failed", "returns")} for day in days],
+    }
 
 
 @reads(shown_to=UNLISTED, keeps_to_scope=True)
@@ -67,15 +64,15 @@ async def usage_stats(call: Call, request: TaskStats) -> dict[str, Any]:
     """The tokens and cost logged in the last `days` days (UTC), or null. It reads each record of those days."""
     project, since = _period(call, request)
     start = datetime.combine(since, time(), UTC)
-    return {"usage": await call.app.journal.scan(lambda db: usage.totals(db, project, start))}
+    return {"usage": await usage.totals(call.journal.scan, project, start)}
 
 
 def _projects(call: Call, request: CountTasks) -> Projects:
-    return call.scope(request.project and call.app.registry.project(request.project).name)
+    return call.scope(request.project and call.registry.project(request.project).name)
 
 
 def _period(call: Call, request: TaskStats) -> tuple[Projects, date]:
-    return _projects(call, request), call.app.ledger.clock.now().date() - timedelta(days=request.days - 1)
+    return _projects(call, request), call.ledger.clock.now().date() - timedelta(days=request.days - 1)
 
 
 def _with_rates(sums: dict[str, Any]) -> dict[str, Any]:

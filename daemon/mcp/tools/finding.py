@@ -4,9 +4,11 @@ from typing import Annotated, Any
 
 from msgspec import Meta
 
+from verdictd.daemon.journal import events
 from verdictd.daemon.journal.projections import tasks
-from verdictd.daemon.mcp.tool import UNLISTED, Call, reads
+from verdictd.daemon.mcp.tool import UNLISTED, reads
 from verdictd.daemon.mcp.tools.reading import events_of
+from verdictd.daemon.services.call import Call
 from verdictd.daemon.services.callers import own_project
 from verdictd.protocol.commands import Request
 from verdictd.protocol.refusals import Refused, no_such_task
@@ -35,7 +37,7 @@ class LogStart(Request, frozen=True):
 @reads(shown_to=UNLISTED, keeps_to_scope=True)
 async def whereabouts(call: Call, request: Whereabouts) -> dict[str, Any]:
     """Who the caller is, and the project that it names, else the one whose work tree it is in, else null."""
-    registry, actor = call.app.registry, call.caller.actor
+    registry, actor = call.registry, call.caller.actor
     project = registry.project(request.project).name if request.project else own_project(registry, call.caller)
     caller = {"caller_kind": actor.kind, "caller_name": actor.name}
     return {"project": project, **caller, "has_passphrase": registry.hash_digest is not None}
@@ -45,7 +47,7 @@ async def whereabouts(call: Call, request: Whereabouts) -> dict[str, Any]:
 async def find_task(call: Call, request: FindTask) -> dict[str, Any]:
     """The id of the task that `name` stands for: an id, an id without its project, a slug, or project/slug.
     Of several with one slug, it is the only one that is still open or waits for the person."""
-    journal, name = call.app.journal, request.name
+    journal, name = call.journal, request.name
     for task in map(journal.task, (name, f"{request.project}/{name}")):
         if task and call.caller.reaches(task.project):
             return {"task_id": task.id}
@@ -70,7 +72,8 @@ def _listed(found: list[Task]) -> str:
 @reads(shown_to=UNLISTED, keeps_to_scope=True)
 async def log_start(call: Call, request: LogStart) -> dict[str, Any]:
     """The cursor from which list_events gives the last `count` events."""
-    wanted, parameters = events_of(call, request.task_id, request.project)
-    query = f"SELECT seq FROM events WHERE {wanted} ORDER BY seq DESC LIMIT :count, 1"
-    rows = call.app.journal.db.execute(query, parameters | {"count": request.count}).fetchall()
-    return {"cursor": str(rows[0][0] if rows else 0)}
+    return {
+        "cursor": str(
+            events.seq_back(call.journal.db, events_of(call, request.task_id, request.project), request.count)
+        )
+    }

@@ -3,7 +3,8 @@
 from typing import Any
 
 from verdictd.daemon.mcp.replies import BODY_BYTES_MAX, Offset, clip, excerpts, wire_size
-from verdictd.daemon.mcp.tool import Call, reads
+from verdictd.daemon.mcp.tool import reads
+from verdictd.daemon.services.call import Call
 from verdictd.protocol.commands import AboutTask
 from verdictd.protocol.tasks.lanes import is_verified
 from verdictd.protocol.tasks.task import Status, Task
@@ -37,19 +38,19 @@ async def intent_status(call: Call, request: IntentStatus) -> dict[str, Any]:
         "task_id": task.id,
         "state": _state(task),
         "status": task.status,
-        "holder": task.lease and task.lease.holder.name,
+        "holder": task.holding.lease and task.holding.lease.holder.name,
         "needs_user": task.needs_user and task.needs_user.reason,
-        "ai_eligible": task.ai_eligible,
-        "criteria_version": task.criteria_version,
+        "ai_eligible": task.offer.ai_eligible,
+        "criteria_version": task.criteria.version,
     }
     criteria = {
         "title": task.title,
-        "checks": clip(task.checks, 12_000, "list_events has them"),
-        "base": task.base,
-        "expects_change": task.expects_change,
-        "text_by": task.text_by,
-        "checks_by": task.checks_by,
+        "checks": clip(task.criteria.checks, 12_000, "list_events has them"),
+        "base": task.criteria.base,
+        "expects_change": task.criteria.expects_change,
+        "text_by": task.criteria.text_by,
+        "checks_by": task.criteria.checks_by,
     }
     room = BODY_BYTES_MAX - wire_size([answer, criteria])
-    text = excerpts({"task_text": call.app.journal.task_text(task.id)}, request.offset, room)
+    text = excerpts({"task_text": call.journal.task_text(task.id)}, request.offset, room)
     return answer | {"criteria": criteria | text}

@@ -1,7 +1,8 @@
 """What the person, or a reviewer that they set up, decides."""
 
 from verdictd.actors.ledger import Outcome
-from verdictd.daemon.mcp.tool import JUDGES, PERSON_ONLY, Call, writes
+from verdictd.daemon.mcp.tool import JUDGES, PERSON_ONLY, writes
+from verdictd.daemon.services.call import Call
 from verdictd.protocol import commands as cmd
 from verdictd.protocol.events import ReportSubmitted
 
@@ -30,8 +31,8 @@ async def retry_review(call: Call, request: cmd.RetryReview) -> Outcome:
 async def resolve_task(call: Call, request: cmd.ResolveTask) -> Outcome:
     """Answer a task that stopped. `continue` drafts a successor with your comment, `recheck` also reports the same work
     on it, and `dismiss` ends the matter. The result names the `successor`."""
-    journal, task = call.app.journal, call.task(request.task_id)
-    successor = call.app.ledger.free_successor_id(task.id)
+    journal, task = call.journal, call.task(request.task_id)
+    successor = call.ledger.free_successor_id(task.id)
     reported = journal.latest(task.id, ReportSubmitted)
     return await call.ask(
         task.id, cmd.Resolve(request, successor, journal.task_text(task.id), reported.report if reported else "")

@@ -8,7 +8,8 @@ from msgspec import Meta
 
 from verdictd.actors.ledger import Outcome
 from verdictd.daemon.mcp.replies import BODY_BYTES_MAX, Paged, leading, page
-from verdictd.daemon.mcp.tool import Call, reads, writes
+from verdictd.daemon.mcp.tool import reads, writes
+from verdictd.daemon.services.call import Call
 from verdictd.daemon.services.callers import in_main_work_tree
 from verdictd.protocol.commands import Request
 from verdictd.protocol.events import ProjectRegistered
@@ -32,7 +33,7 @@ class ResolveProject(Request, frozen=True):
 def _answer_with_project(call: Call, outcome: Outcome) -> Project:
     event = outcome.records[0].event
     assert isinstance(event, ProjectRegistered)
-    project = call.app.registry.project(event.name)
+    project = call.registry.project(event.name)
     if not project.is_confirmed:
         call.notices.append(unconfirmed(project))
     return project
@@ -52,20 +53,20 @@ async def register_project(call: Call, request: RegisterProject) -> Outcome:
         cloud_workspace_id=request.cloud_workspace_id,
         is_from_there=call.caller.works_in(root),
     )
-    async with call.app.ledger.registry_turn() as registry:
+    async with call.ledger.registry_turn() as registry:
         event = registry.register(wanted, call.caller.actor, force=request.force)
         is_settled = request.force or request.name in registry.projects
         if not is_settled and (twins := _in_other_work_trees(registry, root)):
             # A second project there would have none of the first one's checks.
             raise Refused("invalid_argument", f"That is a work tree of the project {twins[0].name}. Use that project.")
-        return await call.app.ledger.record(event, call.origin, project=request.name)
+        return await call.ledger.record(event, call.origin, project=request.name)
 
 
 @reads(keeps_to_scope=True)
 async def resolve_project(call: Call, request: ResolveProject) -> dict[str, Any]:
     """Find the registered projects that match a path or a name."""
     path = request.path and _absolute(call, request.path)
-    registry = call.app.registry
+    registry = call.registry
     by_path = registry.matching(path, None) or (_in_other_work_trees(registry, path) if path else [])
     found = dict.fromkeys(by_path + registry.matching(None, request.name))
     return {"matches": leading((each for each in found if call.caller.reaches(each.name)), BODY_BYTES_MAX)}
@@ -74,7 +75,7 @@ async def resolve_project(call: Call, request: ResolveProject) -> dict[str, Any]
 @reads(keeps_to_scope=True)
 async def list_projects(call: Call, request: Paged) -> dict[str, Any]:
     """List the projects by name."""
-    projects = sorted(each for each in call.app.registry.projects.items() if call.caller.reaches(each[0]))
+    projects = sorted(each for each in call.registry.projects.items() if call.caller.reaches(each[0]))
     return page(((name, project) for name, project in projects if name > (request.cursor or "")), request.size)
 
 

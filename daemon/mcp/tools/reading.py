@@ -5,11 +5,12 @@ from typing import Annotated, Any
 import anyio
 from msgspec import Meta
 
+from verdictd.daemon.journal import events
 from verdictd.daemon.journal.projections import artifacts, links, tasks, usage
-from verdictd.daemon.journal.rows import matching, select_records
 from verdictd.daemon.mcp.replies import BODY_BYTES_MAX, Offset, Paged, RowId, clip, excerpts, leading, page, wire_size
-from verdictd.daemon.mcp.tool import Call, reads
+from verdictd.daemon.mcp.tool import reads
 from verdictd.daemon.mcp.views import clipped_payload, event_head, task_with_shipment
+from verdictd.daemon.services.call import Call
 from verdictd.protocol.commands import AboutTask
 from verdictd.protocol.events import Accepted, Dropped, Failed, Record, ReportSubmitted
 from verdictd.protocol.identity import ActorKind
@@ -49,7 +50,7 @@ class ListEvents(Paged, frozen=True, kw_only=True):
 @reads()
 async def get_task(call: Call, request: GetTask) -> dict[str, Any]:
     """One task with its events, links and artifacts."""
-    task, db = call.task(request.task_id), call.app.journal.db
+    task, db = call.task(request.task_id), call.journal.db
     if request.full and request.offset:
         # The rest came with the first page, and a long text has many.
         return {"task": {"task_id": task.id} | _texts(call, task, request.offset, BODY_BYTES_MAX - wire_size(task.id))}
@@ -61,14 +62,13 @@ async def get_task(call: Call, request: GetTask) -> dict[str, Any]:
     }
     if len(answer["artifacts"]) < len(own_artifacts):
         answer["artifacts_truncated"] = "Only the latest are shown: list_artifacts has them all."
-    if task.intent_task_id:
-        answer["intent"] = {"intent_task_id": task.intent_task_id, "state": None, "source": "offline"}
+    if task.links.intent_task_id:
+        answer["intent"] = {"intent_task_id": task.links.intent_task_id, "state": None, "source": "offline"}
     if spent := usage.of_task(db, task.id):
         answer["usage"] = spent
     if request.full:
         _add_texts(call, task, answer)
-    wanted, parameters = events_of(call, task.id, None)
-    records = list(select_records(db, f"WHERE {wanted} ORDER BY seq DESC LIMIT {PAGE_ITEMS_MAX + 1}", parameters))
+    records = events.newest_first(db, events_of(call, task.id, None), PAGE_ITEMS_MAX + 1)
     views = (_event(record, 900) if request.full else event_head(record) for record in records[:PAGE_ITEMS_MAX])
     answer["events"] = leading(views, BODY_BYTES_MAX - wire_size(answer))[::-1]
     if len(answer["events"]) < len(records):
@@ -78,7 +78,7 @@ async def get_task(call: Call, request: GetTask) -> dict[str, Any]:
 
 def _links(call: Call, task: Task, offset: int) -> dict[str, Any]:
     """Outgoing links come first, and `offset` counts through both."""
-    db = call.app.journal.db
+    db = call.journal.db
     outgoing = [{"to_task": link["to_task"], "kind": link["kind"]} for link in links.outgoing(db, task.id)]
     rest = (outgoing + links.incoming(db, task.id))[offset:]
     shown = leading(rest, 2 * _SIDE_LIST_BYTES_MAX)
@@ -95,7 +95,7 @@ def _closing_comment(call: Call, task: Task) -> dict[str, Any]:
     """What was said with the acceptance, or why the task failed or was dropped."""
     if not task.is_closed:
         return {}
-    journal = call.app.journal
+    journal = call.journal
     if task.status is Status.ACCEPTED:
         accepted = journal.latest(task.id, Accepted)
         comment = accepted.comment if accepted else None
@@ -113,13 +113,13 @@ def _add_texts(call: Call, task: Task, answer: dict[str, Any]) -> None:
     view = answer["task"]
     for length_field in ("task_text_length", "report_length", "has_report"):
         del view[length_field]
-    view["checks"] = clip(task.checks, 6000, "list_events has the draft")
-    view |= {"base": task.base, "expects_change": task.expects_change, "workdir": task.workdir}
+    view["checks"] = clip(task.criteria.checks, 6000, "list_events has the draft")
+    view |= {"base": task.criteria.base, "expects_change": task.criteria.expects_change, "workdir": task.work.workdir}
     view |= _texts(call, task, 0, int((BODY_BYTES_MAX - wire_size(answer)) * _TEXTS_SHARE))
 
 
 def _texts(call: Call, task: Task, offset: int, bytes_max: int) -> dict[str, Any]:
-    journal = call.app.journal
+    journal = call.journal
     reported = journal.latest(task.id, ReportSubmitted)
     texts = {"task_text": journal.task_text(task.id)} | ({"report_text": reported.report} if reported else {})
     return {"report_text": None} | excerpts(texts, offset, bytes_max)
@@ -134,31 +134,29 @@ async def list_tasks(call: Call, request: ListTasks) -> dict[str, Any]:
     """List tasks, most recently updated first."""
     if request.cursor and not request.cursor.partition("~")[2].isdigit():
         raise Refused("invalid_argument", "`cursor` must be the `next_cursor` of an earlier page.")
-    db, equal = call.app.journal.db, request.filters(*_TASK_FILTERS) | {"project": call.scope(request.project)}
+    db, equal = call.journal.db, request.filters(*_TASK_FILTERS) | {"project": call.scope(request.project)}
     rows = tasks.newest_first(db, equal, request.cursor, request.size + 1)
     return page(((cursor, task_with_shipment(db, task, call.scope(None))) for cursor, task in rows), request.size)
 
 
-def events_of(call: Call, task_id: str | None, project: str | None) -> tuple[str, dict[str, object]]:
+def events_of(call: Call, task_id: str | None, project: str | None) -> dict[str, object]:
     """The condition for the events of a task, else of a project, that the caller may see."""
-    return matching({"task_id": task_id, "project": call.scope(None if task_id else project)})
+    return {"task_id": task_id, "project": call.scope(None if task_id else project)}
 
 
 @reads(keeps_to_scope=True)
 async def list_events(call: Call, request: ListEvents) -> dict[str, Any]:
     """The journal in order. `cursor` is the last `seq` that you have seen."""
-    wanted, parameters = events_of(call, request.task_id, request.project)
-    clauses = f"WHERE {wanted} AND seq > :after ORDER BY seq LIMIT :limit"
-    parameters |= {"after": request.numeric_cursor or 0, "limit": request.size + 1}
+    wanted, seen = events_of(call, request.task_id, request.project), request.numeric_cursor or 0
     payload_bytes_max = BODY_BYTES_MAX - 6000 if request.size == 1 else 6000
 
     def read() -> dict[str, Any]:
-        records = select_records(call.app.journal.db, clauses, parameters)
+        records = events.after(call.journal.db, wanted, seen, request.size + 1)
         return page(((each.seq, _listed(each, payload_bytes_max, request.offset)) for each in records), request.size)
 
     with anyio.move_on_after(min(request.wait_s, WAIT_S_MAX)):
         while not (found := read())["items"]:
-            await call.app.feed.wait_for_change(request.task_id)
+            await call.ledger.feed.wait_for_change(request.task_id)
     return found
 
 

@@ -8,15 +8,16 @@ from msgspec.structs import asdict
 from verdictd.actors.ledger import Outcome
 from verdictd.daemon.journal.projections.recurring import last_instance
 from verdictd.daemon.mcp.replies import Paged, clip, page
-from verdictd.daemon.mcp.tool import PERSON_ONLY, Call, reads, writes
-from verdictd.daemon.mcp.tools.drafting import require_artifact
+from verdictd.daemon.mcp.tool import PERSON_ONLY, reads, writes
+from verdictd.daemon.services.call import Call
 from verdictd.protocol.commands import Checks, Priority, Request
 from verdictd.protocol.events import RecurringTaskSet, RecurringTaskStopped
 from verdictd.protocol.identity import require_person
 from verdictd.protocol.ids import check_name
-from verdictd.protocol.refusals import Refused
-from verdictd.protocol.tasks.drafting import check_criteria
-from verdictd.protocol.tasks.recurring import Recurring, check_schedule, due_at, instance
+from verdictd.protocol.projects.registry import Recurring
+from verdictd.protocol.refusals import Refused, Step
+from verdictd.protocol.tasks.drafting import check_criteria, require_artifact
+from verdictd.protocol.tasks.recurring import check_schedule, due_at, instance
 
 _RULE_BYTES_MAX = 20_000
 
@@ -44,7 +45,7 @@ class StopRecurringTask(Request, frozen=True):
 
 def _view(call: Call, recurring: Recurring) -> dict[str, Any]:
     rule = recurring.rule
-    last = last_instance(call.app.journal.db, rule.recurring_id)
+    last = last_instance(call.journal.db, rule.recurring_id)
     return {
         "recurring_id": rule.recurring_id,
         **clip(asdict(rule), _RULE_BYTES_MAX, "list_events has the rule"),
@@ -68,12 +69,12 @@ async def set_recurring_task(call: Call, request: SetRecurringTask) -> Outcome:
     """Have a task drafted on a schedule, never while the last one is open. The same project and slug again replaces
     the rule."""
     require_person(call.caller.actor, "set a recurring task")
-    ledger, rule = call.app.ledger, RecurringTaskSet(**asdict(request))
+    ledger, rule = call.ledger, RecurringTaskSet(**asdict(request))
     project = ledger.registry.project(rule.project).name
     check_name("slug", rule.slug)
     check_criteria(instance(rule).request)
     check_schedule(rule, ledger.clock.now())
-    require_artifact(call, project)
+    require_artifact(ledger.registry.policy(project).policy, project, call.journal.has_artifact)
     async with ledger.registry_turn():
         return await ledger.record(rule, call.origin, project=project)
 
@@ -84,7 +85,7 @@ async def list_recurring_tasks(call: Call, request: ListRecurringTasks) -> dict[
     require_person(call.caller.actor, "list the recurring tasks")
     rows = (
         (recurring_id, _view(call, recurring))
-        for recurring_id, recurring in sorted(call.app.registry.recurring.items())
+        for recurring_id, recurring in sorted(call.registry.recurring.items())
         if recurring_id > (request.cursor or "") and request.project in (None, recurring.rule.project)
         if call.caller.reaches(recurring.rule.project)
     )
@@ -95,9 +96,9 @@ async def list_recurring_tasks(call: Call, request: ListRecurringTasks) -> dict[
 async def stop_recurring_task(call: Call, request: StopRecurringTask) -> Outcome:
     """Draft no more instances. One that is open stays open."""
     require_person(call.caller.actor, "stop a recurring task")
-    async with call.app.ledger.registry_turn() as registry:
+    async with call.ledger.registry_turn() as registry:
         recurring = registry.recurring.get(request.recurring_id)
         if recurring is None or not call.caller.reaches(recurring.rule.project):
-            raise Refused("not_found", "No recurring task has that id. list_recurring_tasks shows the ids.")
+            raise Refused("not_found", "No recurring task has that id.", Step("see the ids", "list_recurring_tasks"))
         stopped = RecurringTaskStopped(request.recurring_id)
-        return await call.app.ledger.record(stopped, call.origin, project=recurring.rule.project)
+        return await call.ledger.record(stopped, call.origin, project=recurring.rule.project)

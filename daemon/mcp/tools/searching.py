@@ -6,10 +6,12 @@ from typing import Annotated, Any
 from msgspec import Meta
 
 from verdictd.daemon.mcp.replies import BODY_BYTES_MAX, clip, leading, wire_size
-from verdictd.daemon.mcp.tool import Call, reads
+from verdictd.daemon.mcp.tool import reads
 from verdictd.daemon.search.hits import Hit, find
+from verdictd.daemon.search.index import Index
 from verdictd.daemon.search.ranking import Scope
 from verdictd.daemon.search.words import terms
+from verdictd.daemon.services.call import Call
 from verdictd.daemon.services.callers import own_project
 from verdictd.protocol.commands import Request
 from verdictd.protocol.tasks.task import Status
@@ -30,14 +32,14 @@ class SearchPrecedents(Request, frozen=True):
 
 
 @reads(keeps_to_scope=True)
-async def search_precedents(call: Call, request: SearchPrecedents) -> dict[str, Any]:
+async def search_precedents(call: Call, request: SearchPrecedents, index: Index) -> dict[str, Any]:
     """Search earlier tasks, reports, findings, artifacts and incidents by words, in English or Russian."""
-    registry = call.app.registry
+    registry = call.registry
     project = registry.project(request.project).name if request.project else None
     own = own_project(registry, call.caller)
     scope = Scope(call.scope(project), request.status, request.since, request.until, own)
     limit = min(request.limit, _HITS_MAX)
-    found = await call.app.index.search(
+    found = await index.search(
         lambda db: find(db, _terms(request.query, call.notices), scope, limit, full=request.full)
     )
     return _fitted(found, call.notices)

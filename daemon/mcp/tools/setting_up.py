@@ -7,8 +7,11 @@ from msgspec import Meta
 
 from verdictd.daemon.doctor.probes import probe_all
 from verdictd.daemon.doctor.reviewer_probes import probe_reviewer
-from verdictd.daemon.mcp.tool import UNLISTED, Call, reads
-from verdictd.daemon.services.trial import try_on_head
+from verdictd.daemon.host.config import Settings
+from verdictd.daemon.host.home import Home
+from verdictd.daemon.mcp.tool import UNLISTED, reads
+from verdictd.daemon.services.call import Call
+from verdictd.daemon.services.jobs import Jobs
 from verdictd.protocol.commands import Request
 from verdictd.protocol.identity import require_person
 from verdictd.protocol.policy import parse_policy
@@ -24,17 +27,17 @@ class TryPolicy(Request, frozen=True):
 
 
 @reads(shown_to=UNLISTED)
-async def doctor(call: Call, request: Doctor) -> dict[str, Any]:
+async def doctor(call: Call, request: Doctor, home: Home, settings: Settings) -> dict[str, Any]:
     """Probe what the daemon depends on."""
-    return {"findings": await probe_all(call.app, request.programs, for_person=call.caller.actor.is_user)}
+    return {"findings": await probe_all(call, home, settings.config, request.programs)}
 
 
 @reads(shown_to=UNLISTED)
-async def try_policy(call: Call, request: TryPolicy) -> dict[str, Any]:
+async def try_policy(call: Call, request: TryPolicy, jobs: Jobs, settings: Settings) -> dict[str, Any]:
     """Run a policy's setup and checks on HEAD, and probe its reviewers. The policy is not saved."""
     require_person(call.caller.actor, "try a policy")
-    app, policy = call.app, parse_policy(request.policy)
+    policy = parse_policy(request.policy)
     project, review = call.project_to_read(request.project), policy.review
-    reviewers = await to_thread.run_sync(lambda: [probe_reviewer(app.config, name) for name in review.reviewers])
-    gate = await try_on_head(app, project, policy) if review.setup or review.checks else None
-    return {"gate": gate, "reviewers": reviewers, "is_sandboxed": app.config.sandbox != "off"}
+    reviewers = await to_thread.run_sync(lambda: [probe_reviewer(settings.config, name) for name in review.reviewers])
+    gate = await jobs.try_on_head(project, policy) if review.setup or review.checks else None
+    return {"gate": gate, "reviewers": reviewers, "is_sandboxed": settings.config.sandbox != "off"}

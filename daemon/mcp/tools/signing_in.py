@@ -6,7 +6,10 @@ from anyio import to_thread
 from msgspec import Meta
 
 from verdictd.daemon.host import peers
-from verdictd.daemon.mcp.tool import UNLISTED, Call, reads
+from verdictd.daemon.host.home import Home
+from verdictd.daemon.mcp.tool import UNLISTED, reads
+from verdictd.daemon.services.call import Call
+from verdictd.daemon.services.callers import Authenticator
 from verdictd.daemon.services.passphrase import save_passphrase
 from verdictd.protocol.commands import Request
 from verdictd.protocol.events import SignedIn, SignedOut
@@ -26,33 +29,34 @@ class SignOut(Request, frozen=True):
 
 
 @reads(shown_to=UNLISTED)
-async def choose_passphrase(call: Call, request: WithPassphrase) -> dict[str, Any]:
+async def choose_passphrase(
+    call: Call, request: WithPassphrase, home: Home, authenticator: Authenticator
+) -> dict[str, Any]:
     """Set the first passphrase, which retires user.token."""
     require_person(call.caller.actor, "choose the passphrase")
-    app = call.app
-    async with app.ledger.registry_turn() as registry:
+    async with call.ledger.registry_turn() as registry:
         if registry.hash_digest:
             raise Refused("forbidden", "A passphrase is set. Stop the daemon and run `verdictd login --reset`.")
-        chosen = await to_thread.run_sync(save_passphrase, app.home.passphrase_hash, request.passphrase)
-        await app.ledger.record(chosen, Origin(call.caller.actor, call.caller.via), project=None)
+        chosen = await to_thread.run_sync(save_passphrase, home.passphrase_hash, request.passphrase)
+        await call.ledger.record(chosen, Origin(call.caller.actor, call.caller.via), project=None)
     call.caller.has_user_token = False  # This connection has just shown the passphrase.
-    app.authenticator.remove_user_token()
+    authenticator.remove_user_token()
     return {"is_set": True}
 
 
 @reads(shown_to=UNLISTED)
-async def sign_in(call: Call, request: WithPassphrase) -> dict[str, Any]:
+async def sign_in(call: Call, request: WithPassphrase, authenticator: Authenticator) -> dict[str, Any]:
     """Make this connection the person's. If `is_remembered`, so are the later commands of the caller's shell."""
-    app, caller = call.app, call.caller
+    caller = call.caller
     if caller.pid is None:
         raise Refused(
             "forbidden", "A terminal signs in over the socket, on the daemon's machine. Elsewhere, use a token."
         )
     shell = peers.shell_of(caller.pid)
-    await app.authenticator.require_passphrase(request.passphrase, caller.pid)
+    await authenticator.require_passphrase(request.passphrase, caller.pid)
     if shell:
-        async with app.ledger.registry_turn():
-            await app.ledger.record(SignedIn(shell), Origin(PERSON, caller.via), project=None)
+        async with call.ledger.registry_turn():
+            await call.ledger.record(SignedIn(shell), Origin(PERSON, caller.via), project=None)
     caller.actor = PERSON
     return {"is_remembered": shell is not None}
 
@@ -61,8 +65,8 @@ async def sign_in(call: Call, request: WithPassphrase) -> dict[str, Any]:
 async def sign_out(call: Call, request: SignOut) -> dict[str, Any]:
     """End the sign-in of the caller's shell."""
     shell = peers.shell_of(call.caller.pid) if call.caller.pid else None
-    async with call.app.ledger.registry_turn() as registry:
+    async with call.ledger.registry_turn() as registry:
         if shell is None or shell not in registry.signed_in_shells:
             return {"was_signed_in": False}
-        await call.app.ledger.record(SignedOut(shell), Origin(PERSON, call.caller.via), project=None)
+        await call.ledger.record(SignedOut(shell), Origin(PERSON, call.caller.via), project=None)
     return {"was_signed_in": True}

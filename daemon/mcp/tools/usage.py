@@ -10,11 +10,12 @@ from msgspec.structs import replace
 from verdictd.actors.ledger import Outcome
 from verdictd.daemon.host.usage.sources import Client, read_file, read_session
 from verdictd.daemon.journal.projections import usage as usage_table
-from verdictd.daemon.mcp.tool import Call, writes
+from verdictd.daemon.mcp.tool import writes
+from verdictd.daemon.services.call import Call
 from verdictd.protocol.commands import AboutTask
 from verdictd.protocol.events import UsageRecorded
 from verdictd.protocol.limits import NAME_CHARS_MAX
-from verdictd.protocol.refusals import Refused
+from verdictd.protocol.refusals import TAKE_IT, Refused
 from verdictd.protocol.tasks.task import Status
 from verdictd.protocol.usage import COST_USD_MAX, TOKENS_MAX, Usage
 
@@ -51,7 +52,7 @@ def _answer_with_usage(call: Call, outcome: Outcome) -> dict[str, Any]:
         "task_id": record.task_id,
         "role": event.role,
         "total_tokens": event.usage.total_tokens,
-        "usage": usage_table.of_task(call.app.journal.db, record.task_id),
+        "usage": usage_table.of_task(call.journal.db, record.task_id),
     }
 
 
@@ -59,15 +60,15 @@ def _answer_with_usage(call: Call, outcome: Outcome) -> dict[str, Any]:
 async def log_usage(call: Call, request: LogUsage) -> Outcome:
     """Record the tokens spent on a task, from one of: the numbers, `usage_file`, `session`. Logging a session again
     adds only what is new. The daemon records its own reviewers."""
-    project, task = call.app.registry.project(request.project).name, call.task(request.task_id)
+    project, task = call.registry.project(request.project).name, call.task(request.task_id)
     if task.project != project:
         raise Refused("invalid_argument", f"{task.id} belongs to the project {task.project}. Pass that as `project`.")
     if task.status is Status.DRAFT:
-        raise Refused("bad_transition", f"{task.id} is a draft, so nobody has worked on it. Call delegate first.")
+        raise Refused("bad_transition", f"{task.id} is a draft, so nobody has worked on it.", TAKE_IT)
     usage, digest = await _figures(call, request)
     usage = replace(usage, model=request.model or usage.model)
     event = UsageRecorded(project=project, role=request.role, source=request.source, usage=usage, session_digest=digest)
-    return await call.app.ledger.record(event, call.origin, project=project, task_id=task.id)
+    return await call.ledger.record(event, call.origin, project=project, task_id=task.id)
 
 
 async def _figures(call: Call, request: LogUsage) -> tuple[Usage, str | None]:

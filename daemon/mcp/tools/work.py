@@ -7,15 +7,19 @@ from anyio import to_thread
 from msgspec.structs import replace
 
 from verdictd.daemon.host.git.command import GitError, printable
+from verdictd.daemon.host.git.intake import Intake, take_from
 from verdictd.daemon.host.git.store import GitStore
 from verdictd.daemon.host.home import Home
 from verdictd.daemon.host.secrets.hiding import Secret, Secrets
 from verdictd.daemon.journal.projections import tasks
 from verdictd.daemon.mcp.replies import BODY_BYTES_MAX, Offset, excerpts, leading, wire_size
-from verdictd.daemon.mcp.tool import UNLISTED, Call, reads
+from verdictd.daemon.mcp.tool import UNLISTED, reads
+from verdictd.daemon.services.call import Call
+from verdictd.daemon.services.keys import KnownKeys
 from verdictd.daemon.services.pinning import find_work
 from verdictd.protocol.commands import AboutTask, Request
 from verdictd.protocol.refusals import Refused
+from verdictd.protocol.tasks.task import Work
 
 _FILES_BYTES_MAX = 8000
 _DIFF_CHARS_MAX = 8 * 1024 * 1024
@@ -31,14 +35,14 @@ class WorkTreeDrift(Request, frozen=True):
 
 
 @reads(shown_to=UNLISTED)
-async def task_diff(call: Call, request: TaskDiff) -> dict[str, Any]:
+async def task_diff(call: Call, request: TaskDiff, home: Home, known_keys: KnownKeys) -> dict[str, Any]:
     """The latest reported work against its base. While there is a `next_offset`, the diff goes on."""
     task = call.task(request.task_id)
-    if (pin := task.pin) is None:
+    if (pin := task.work.pin) is None:
         raise Refused("not_found", f"No work was pinned for {task.id}, so it has no diff.")
     try:
-        keys = tuple(await call.app.known_keys.of(task.project))
-        diff, files = await to_thread.run_sync(_diff, call.app.home, task.project, pin.base, pin.commit, keys)
+        keys = tuple(await known_keys.of(task.project))
+        diff, files = await to_thread.run_sync(_diff, home, task.project, pin.base, pin.commit, keys)
     except GitError as error:
         raise Refused("not_found", f"The work of {task.id} is no longer in the store: {error}") from None
     answer = {"base": pin.base, "commit": pin.commit} | files
@@ -58,26 +62,25 @@ def _files(changes: dict[str, str]) -> dict[str, Any]:
 
 
 @reads(shown_to=UNLISTED)
-async def work_tree_drift(call: Call, request: WorkTreeDrift) -> dict[str, Any]:
+async def work_tree_drift(call: Call, request: WorkTreeDrift, home: Home) -> dict[str, Any]:
     """What changed in the caller's work tree since the project's last verified work. `task_id` is null if there is
     none. A tree that equals somewhat earlier verified work is compared with that."""
-    app, project = call.app, call.project_to_read(request.project)
+    project = call.project_to_read(request.project)
     verified = {"project": project.name, "accept_state": "accepted"}
-    recent = [task for _, task in tasks.newest_first(app.journal.db, verified, None, _ACCEPTED_COMPARED_MAX)]
-    pinned = [(task, task.pin) for task in recent if task.pin]
+    recent = [task for _, task in tasks.newest_first(call.journal.db, verified, None, _ACCEPTED_COMPARED_MAX)]
+    pinned = [(task, task.work.pin) for task in recent if task.work.pin]
     # Autopilot's work was never in this tree, and is of interest only once the tree equals it.
-    pinned.sort(key=lambda each: each[0].dispatch.branch is not None)
-    work = await find_work(project, replace(pinned[0][0], workdir=None), None, call.caller.cwd) if pinned else None
+    pinned.sort(key=lambda each: each[0].is_autopilots)
+    work = await find_work(project, replace(pinned[0][0], work=Work()), None, call.caller.cwd) if pinned else None
     if work is None:
         return {"task_id": None}
 
-    def compare() -> dict[str, Any]:
-        with GitStore(app.home, project.name).taking_from(work) as intake:
-            tree, withheld = intake.snapshot()
-            task, pin = next((each for each in pinned if each[1].tree == tree), pinned[0])
-            if task.dispatch.branch and pin.tree != tree:
-                return {"task_id": None}
-            changes = intake.git.changed_files(pin.tree, tree)
+    def compare(intake: Intake) -> dict[str, Any]:
+        tree, withheld = intake.snapshot()
+        task, pin = next((each for each in pinned if each[1].tree == tree), pinned[0])
+        if task.is_autopilots and pin.tree != tree:
+            return {"task_id": None}
+        changes = intake.git.changed_files(pin.tree, tree)
         return _files(changes) | {
             "task_id": task.id,
             "accepted_at": task.updated_at,
@@ -87,6 +90,6 @@ async def work_tree_drift(call: Call, request: WorkTreeDrift) -> dict[str, Any]:
         }
 
     try:
-        return await to_thread.run_sync(compare)
+        return await take_from(work, GitStore(home, project.name), compare)
     except (GitError, OSError) as error:
         raise Refused("storage", f"The work tree cannot be compared with the accepted work: {error}") from None

@@ -10,6 +10,7 @@ import msgspec
 from msgspec.structs import replace
 
 from verdictd.daemon.host.home import Home, SetupError
+from verdictd.daemon.journal.adrs import record_enactments
 from verdictd.daemon.journal.projections import links
 from verdictd.daemon.journal.projections.registry import records as registry_records
 from verdictd.daemon.transfer.actari.policies import policies_in
@@ -41,7 +42,7 @@ def import_actari(home: Home, source: Path, rows: Iterable[Row], *, renumber: bo
     """What there is to tell the person."""
     policy_file = Path(os.environ.get("ACTARI_POLICY_CONFIG") or source.with_name("policy.json"))
     with appending(home) as journal:
-        importer, taken = _Importer(journal, renumber), 0
+        importer, taken, start = _Importer(journal, renumber), 0, journal.seq
         for row in rows:
             try:
                 taken += importer.take(row)
@@ -49,6 +50,8 @@ def import_actari(home: Home, source: Path, rows: Iterable[Row], *, renumber: bo
                 raise SetupError(f"{source}, event {row.seq} ({row.type}): {error}") from None
         policies = importer.take_policies(policy_file)
         importer.ask_about_reported()
+        journal.flush()
+        record_enactments(journal.db, start)
         return [f"Imported {taken} new events and {policies} policies from {source}.", *importer.notes]
 
 
@@ -109,7 +112,7 @@ class _Importer:
     def ask_about_reported(self) -> None:
         self._journal.flush()
         query = """SELECT id FROM tasks WHERE status = 'REPORTED' AND json_extract(state, '$.inbox') IS NULL
-                   AND json_extract(state, '$.reported_by.id') = ? ORDER BY number"""
+                   AND json_extract(state, '$.work.reported_by.id') = ? ORDER BY number"""
         task_ids = self._db.execute(query, [ACTARI.id]).fetchall()
         for (task_id,) in task_ids:
             needed = ev.PersonNeeded(reason="no_reviewer", detail=_UNJUDGED)

@@ -1,17 +1,15 @@
-"""A SQLite connection on its own thread. aiosqlite needs asyncio to open and close it, so that is behind a portal."""
+"""The connection that writes. A whole transaction is one hop to a thread, where aiosqlite takes one a statement."""
 
 import sqlite3
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from queue import Empty, SimpleQueue
 from typing import TypeVar, cast
 
-import aiosqlite
-import outcome
 import trio
-from anyio.from_thread import BlockingPortal
 
-from verdictd.daemon.journal.format import transaction
+from verdictd.daemon.journal.rows import transaction
 
 T = TypeVar("T")
 _PAUSE_S_MAX = 0.002
@@ -22,7 +20,12 @@ async def sleep_until_rescheduled() -> object:
     return await trio.lowlevel.wait_task_rescheduled(lambda _: trio.lowlevel.Abort.FAILED)
 
 
-class Worker(aiosqlite.Connection):
+class Writer:
+    """One caller at a time uses it."""
+
+    def __init__(self, connect: Callable[[], sqlite3.Connection]) -> None:
+        self._connect, self._db = connect, connect()
+
     async def run(self, work: Callable[[sqlite3.Connection], T]) -> T:
         """`work` runs to its end and is waited for, so no cancelled caller can leave a transaction open."""
         self._start(work)
@@ -47,26 +50,14 @@ class Worker(aiosqlite.Connection):
         await sleep_until_rescheduled()
 
     def _start(self, work: Callable[[sqlite3.Connection], object]) -> None:
-        """Straight to aiosqlite's thread and back. Its public methods take each statement through asyncio's too."""
         caller, token = trio.lowlevel.current_task(), trio.lowlevel.current_trio_token()
-
-        def run_and_tell() -> None:
-            token.run_sync_soon(trio.lowlevel.reschedule, caller, outcome.capture(work, self._conn))
-
-        assert self._running, "the connection is closed, so nothing would ever answer"
-        self._tx.put_nowait((None, run_and_tell))
+        wake = partial(token.run_sync_soon, trio.lowlevel.reschedule, caller)
+        trio.lowlevel.start_thread_soon(partial(work, self._db), wake, "journal")
 
     async def reconnect(self) -> None:
         """A connection that found its file read-only stays so."""
+        old, self._db = self._db, await self.run(lambda _: self._connect())
+        await self.run(lambda _: old.close())
 
-        def replace(old: sqlite3.Connection) -> None:
-            self._connection = self._connector()
-            old.close()
-
-        await self.run(replace)
-
-
-@contextmanager
-def open_worker(portal: BlockingPortal, connect: Callable[[], sqlite3.Connection]) -> Iterator[Worker]:
-    with portal.wrap_async_context_manager(Worker(connect, iter_chunk_size=64)) as worker:
-        yield cast(Worker, worker)
+    def close(self) -> None:
+        self._db.close()

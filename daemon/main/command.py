@@ -1,3 +1,5 @@
+"""`verdictd serve`. It is the one command that needs every part, so it stands above the others."""
+
 import gc
 
 import click
