@@ -6,8 +6,6 @@ from datetime import UTC, datetime, timedelta
 
 import anyio
 
-from verdictd.actors.ports import Clock
-
 _JUMP = timedelta(seconds=5)
 # A sleep runs on a clock that stops with the machine, so a long one is cut up to look at the wall clock.
 _SLEEP_S_MAX = 60
@@ -25,6 +23,7 @@ class WallClock:
         return self._read()
 
     def awake_since(self) -> datetime:
+        """Say when the daemon started, or the machine last woke from sleep."""
         now, monotonic = self._read(), anyio.current_time()
         if now - self._seen_at - timedelta(seconds=monotonic - self._seen_at_monotonic) > _JUMP:
             self._awake_since = now
@@ -35,12 +34,12 @@ class WallClock:
 class Alarm:
     """For a loop that looks at the state, and then waits for a change or for a time of day."""
 
-    def __init__(self, clock: Clock) -> None:
+    def __init__(self, clock: WallClock) -> None:
         self._clock = clock
         self._rung = anyio.Event()
 
     def reset(self) -> None:
-        """Before looking, so that no change after that is missed."""
+        """Call this before looking at the state, so that no later change is missed."""
         self._rung = anyio.Event()
 
     def ring(self) -> None:

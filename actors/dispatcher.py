@@ -100,7 +100,7 @@ class Dispatcher:
                 projects.remove(project)
 
     async def _start_next(self, project: str, now: datetime) -> bool:
-        """False when the project has nothing more to start for now."""
+        """Start a project's next task. Gives False if it has none to start for now."""
         policy, running = self._policy(project), self._running_in(project)
         # Work holds its place until it has landed, or the next task would start from a tip that is about to move.
         places = {run.task.id for run in running} | {task.id for task in self._backlog.on_their_way(project)}
@@ -205,7 +205,7 @@ class Dispatcher:
 
 
 def _still_stands(run: ActiveRun, task: Task | None) -> bool:
-    """Whether the run holds the task, which is still wanted, under the criteria that it was given."""
+    """Say whether the run holds the task, which is still wanted, under the criteria that it was given."""
     if task is None or task.holding.lease is None or task.holding.lease.holder != run.holder:
         return False
     return is_wanted(task) and task.criteria.version == run.task.criteria.version

@@ -9,8 +9,9 @@ import anyio
 from msgspec import Struct
 from msgspec.structs import replace
 
+from verdictd.actors.clock import WallClock
 from verdictd.actors.feed import Feed
-from verdictd.actors.ports import Clock, EventStore
+from verdictd.actors.ports import EventStore
 from verdictd.protocol.commands import Command
 from verdictd.protocol.decide import decide
 from verdictd.protocol.events import Event, Record, RegistryEvent, TaskEvent
@@ -37,7 +38,7 @@ class Holder(Protocol):
 
 
 class Ledger:
-    def __init__(self, store: EventStore, clock: Clock) -> None:
+    def __init__(self, store: EventStore, clock: WallClock) -> None:
         self.store = store
         self.clock = clock
         self.feed = Feed()
@@ -62,19 +63,11 @@ class Ledger:
         return Outcome(decision.records, decision.tasks[task_id])
 
     async def record(self, event: Event, origin: Origin, *, project: str | None, task_id: str | None = None) -> Outcome:
-        """EventStore an event that changes no task's state, such as an artifact."""
+        """Store an event that changes no task's state, such as an artifact."""
         assert not isinstance(event, TaskEvent), "only a task's actor changes a task"
         task = self.store.task(task_id) if task_id else None
-        record = Record(
-            task_id=task_id or GENERAL,
-            event=event,
-            at=self.clock.now(),
-            actor=origin.actor,
-            via=origin.via,
-            project=project,
-            title=task.title if task else None,
-            key=origin.key,
-        )
+        record = Record.of(event, origin, self.clock.now(), task_id or GENERAL)
+        record.project, record.title = project, task.title if task else None
         await self._append(records := [record], [])
         if isinstance(event, RegistryEvent):
             self.registry.apply(record)

@@ -33,13 +33,6 @@ class EventStore(Protocol):
         """Apply the rule for ADRs to a record, with the ADRs as they are committed now."""
 
 
-class Clock(Protocol):
-    def now(self) -> datetime: ...
-
-    def awake_since(self) -> datetime:
-        """When the daemon started, or the machine last woke from sleep."""
-
-
 class ReviewRunner(Protocol):
     async def run(self, task: Task, on_stage: Callable[[Stage], None]) -> ReviewResult:
         """When this returns or is cancelled, every process of the run has been ended."""
@@ -67,7 +60,7 @@ class Backlog(Protocol):
 class Executors(Protocol):
     @property
     def running_max(self) -> int:
-        """The limit for all projects together."""
+        """Give the limit for all projects together."""
 
     @property
     def retry_delay_s(self) -> float: ...

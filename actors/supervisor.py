@@ -104,14 +104,12 @@ class Supervisor:
             returned.set()
 
     def _refuse_cycle(self, command: Command) -> None:
-        """Sound under races, since every change of a link is made in the turn for several tasks."""
+        """Refuse a link that closes a cycle. No race can hide one, since links change one at a time."""
         if isinstance(command, LinkTasks) and command.kind == "blocks":
             blocker, blocked = command.from_task_id, command.to_task_id
             if self.ledger.store.blocks_transitively(blocked, blocker):
-                raise Refused(
-                    "invalid_argument",
-                    f"{blocked} already blocks {blocker}, so this would make a cycle. Link them as `relates`.",
-                )
+                problem = f"{blocked} already blocks {blocker}, so this would make a cycle. Link them as `relates`."
+                raise Refused("invalid_argument", problem)
 
     def _actor(self, task_id: str) -> TaskActor:
         if task_id not in self._actors:

@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from verdictd.protocol.identity import Actor, ActorKind, Via
+from verdictd.protocol.identity import Actor, ActorKind, Origin, Via
 from verdictd.protocol.inbox import Reason
 from verdictd.protocol.policy import Policy
 from verdictd.protocol.review.results import Gate, Opinion, PartialPanel, Pin
@@ -51,6 +51,10 @@ class Record(Struct, kw_only=True):
     key: str | None = None
     seq: int = 0
     """Set by the journal at commit."""
+
+    @classmethod
+    def of(cls, event: Event, origin: Origin, at: datetime, task_id: str) -> "Record":
+        return cls(task_id=task_id, event=event, at=at, actor=origin.actor, via=origin.via, key=origin.key)
 
     @property
     def type(self) -> str:

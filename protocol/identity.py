@@ -36,7 +36,7 @@ REVIEW = Origin(DAEMON, "review")
 
 
 def digest(secret: str) -> str:
-    """What is stored in place of a token, a session or a lease id."""
+    """Give what is stored in place of a token, a session or a lease id."""
     return hashlib.sha256(secret.encode()).hexdigest()[:32]
 
 

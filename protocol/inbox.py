@@ -99,7 +99,7 @@ ENTRIES: dict[str, tuple[str, tuple[Action, ...]]] = {
 
 
 def actions(reason: str | None, status: str = "", *, is_pinned: bool = False) -> list[Action]:
-    """What the person can do about an entry. With no reason, what they can do with any task in this status."""
+    """Give what the person can do about an entry. With no reason, what they can do with any task in this status."""
     listed = ENTRIES[reason][1] if reason else _ANY_TIME
     return [each for each in listed if (is_pinned or not each.needs_pin) and status in (each.only_in or (status,))]
 

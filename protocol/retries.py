@@ -15,7 +15,7 @@ class Retries(Struct, frozen=True, omit_defaults=True):
     not_before: datetime | None = None
 
     def next_try(self, now: datetime, delay_s: float, *, is_outage: bool, misses_max: int) -> datetime | None:
-        """After one more breakdown. None when it is time to ask the person."""
+        """Say when to try again after one more breakdown, or give None when it is time to ask the person."""
         if not is_outage:
             return None if self.misses + 1 >= misses_max else now + timedelta(seconds=delay_s)
         if (now - (self.outage_since or now)).total_seconds() >= OUTAGE_S_MAX:

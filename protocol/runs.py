@@ -73,7 +73,7 @@ class Pause(Struct, frozen=True, omit_defaults=True):
 
 
 def day_around(now: datetime) -> tuple[datetime, datetime]:
-    """The last midnight and the next, in this machine's time zone."""
+    """Give the last midnight and the next, in this machine's time zone."""
     today = now.astimezone().date()
     start, end = (datetime.combine(day, time()).astimezone(UTC) for day in (today, today + timedelta(days=1)))
     return start, end

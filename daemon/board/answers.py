@@ -36,7 +36,7 @@ class PostedAnswer(Struct, frozen=True):
 
 
 def stamp(task: Task) -> str:
-    """Changes when an answer would be about other work, or other criteria, than the person saw."""
+    """Give a value that changes when the task's work or criteria do, so that a stale answer is noticed."""
     return f"{task.status}.{task.work.round}.{task.criteria.version}"
 
 

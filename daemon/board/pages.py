@@ -117,7 +117,7 @@ async def _choose(
 
 
 def _inbox(toolbox: Toolbox, waiting: reading.Listing, typing_in: str) -> list[Task]:
-    """New entries go last, so that the others stay put. Nor do they push out the one that is being answered."""
+    """List the entries with new ones last, so that the others stay put. The one being answered stays too."""
     answering = toolbox.journal.task(typing_in)
     kept = [answering] if answering and answering.needs_user and answering not in waiting.tasks else []
     return kept + waiting.tasks[::-1]
@@ -142,7 +142,7 @@ def _task(toolbox: Toolbox, task_id: str) -> dict[str, Any]:
 
 
 async def diff(toolbox: Toolbox, person: Caller, task_id: str) -> str:
-    """Apart from the task's page, since it costs a git run and changes only with a new report."""
+    """Render a diff apart from its task's page, since it costs a git run and changes only with a new report."""
     text, offset = "", 0
     while offset is not None and len(text) < _DIFF_CHARS_MAX:
         part = await toolbox.call(person, "task_diff", {"task_id": task_id, "offset": offset})

@@ -39,7 +39,6 @@ class RoundOpinion(Struct, frozen=True):
 
 
 def listing(db: sqlite3.Connection, column: str, project: str | None, size: int, cursor: str | None = None) -> Listing:
-    """The newest tasks of a column, or of "inbox"."""
     if column in ("verified", "shipped"):
         shipped, skipped = column == "shipped", Paged(cursor=cursor).numeric_cursor or 0
         found = releases.verified_tasks(db, project, shipped=shipped, limit=size + 1, offset=skipped)
@@ -53,7 +52,6 @@ def listing(db: sqlite3.Connection, column: str, project: str | None, size: int,
 
 
 async def daily_outcomes(scan: Scan, project: str | None, today: date) -> dict[date, dict[str, int]]:
-    """For each of the last days, how many tasks ended in each way."""
     days = [today - timedelta(days=back) for back in reversed(range(CHART_DAYS))]
     sums = {row["day"]: row for row in await outcomes.totals(scan, project, days[0], "day")}
     return {day: _endings(Counter(sums.get(day.isoformat()))) for day in days}

@@ -27,7 +27,7 @@ class Sessions:
         self._sessions: dict[str, Caller] = {}
 
     def invite(self, person: Caller, *, asks: bool = False) -> str:
-        """With `asks`, the code works only together with the passphrase."""
+        """Make a one-time code. With `asks`, it works only together with the passphrase."""
         guest = replace(person, via="board", cwd=None, pid=None)
         return _keep(self._codes, (guest, anyio.current_time() + CODE_LIFE_S, asks))
 

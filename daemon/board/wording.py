@@ -43,7 +43,7 @@ def standing(task: Task) -> Label:
 
 
 def happenings(records: list[Record]) -> Iterator[tuple[Record, Label, str]]:
-    """The lines of a timeline with their details, in the words that `verdictd show` uses."""
+    """Give the lines of a timeline with their details, in the words that `verdictd show` uses."""
     for record in records:
         event = event_head(record) | {"payload": event_payload(record)}
         if not is_routine(event):

@@ -48,7 +48,7 @@ def agent_mark() -> str | None:
 
 
 def _agent_above() -> "tuple[str, psutil.Process] | None":
-    """The nearest agent CLI among this process's ancestors. It only names an agent, and grants nothing."""
+    """Give the nearest agent CLI among this process's ancestors. It only names an agent, and grants nothing."""
     import psutil  # Scripts that only read never get this far, and need not load it.
 
     for ancestor in psutil.Process().parents():

@@ -17,11 +17,13 @@ file_option = click.option(
 check_option = click.option(
     "-c", "--check", "checks", multiple=True, metavar="COMMAND", help="It must pass on the work. Repeat for more."
 )
-ai_option = click.option("--ai", is_flag=True, help="Offer the task to agents.")
+ai_option = click.option("--ai", "ai_eligible", is_flag=True, help="Offer the task to agents.")
 priority_option = click.option(
     "--priority", type=click.IntRange(0, 4), default=2, metavar="N", help="0 is taken first. Default: 2."
 )
-no_change_option = click.option("--no-change", is_flag=True, help="The work need not change any file.")
+no_change_option = click.option(
+    "--no-change", "expects_change", flag_value=False, default=True, help="The work need not change any file."
+)
 round_option = click.option(
     "--round", type=click.IntRange(1), metavar="N", help="The round that you read. A later one is not judged."
 )
@@ -58,7 +60,7 @@ def given_text(text: str | None, file: Path | None) -> str | None:
 
 
 def edited(text: str, extension: str = ".md") -> str:
-    """`text` after the person has had it in their editor."""
+    """Let the person change the text in their editor."""
     saved = click.edit(text, extension=extension) or ""
     if not saved.strip():
         raise click.ClickException("The editor saved no text, so nothing was changed.")

@@ -11,7 +11,7 @@ _SLUG_CHARS_MAX = 28
 
 
 def free_slug(cli: CliSession, title: str) -> str:
-    """Drafting again under a slug would replace that draft."""
+    """Make a slug that no task has, since drafting again under one would replace that draft."""
     words = re.findall("[a-z0-9]+", unicodedata.normalize("NFKD", title).encode("ascii", "ignore").decode().lower())
     stem = "-".join(words)
     if len(stem) > _SLUG_CHARS_MAX:

@@ -1,7 +1,6 @@
 """The root command. It loads only the command that was asked for, so each starts quickly."""
 
 import importlib
-import os
 from typing import Any
 
 import click
@@ -22,6 +21,20 @@ _SECTIONS = {
     "Set up": ("init", "projects", "policy", "install", "uninstall", "doctor", "completion", "demo"),
     "Keep the journal": ("export", "import", "backup", "verify"),
 }
+_SHARED_MODULES = {
+    "deciding": ("inbox", "accept", "rework", "fail", "retry", "resolve"),
+    "holding": ("claim", "renew", "release", "report", "wait"),
+    "drafting": ("add", "amend", "link", "drop"),
+    "autopilot": ("run", "pause", "resume"),
+    "journal": ("export", "import", "backup", "verify"),
+    "service": ("install", "uninstall", "doctor"),
+    "access": ("login", "logout", "confirm"),
+    "setting_up": ("init", "projects", "demo", "completion"),
+    "plumbing": ("call", "connect", "hook"),
+}
+"""Any other command has a module of its own name."""
+_MODULES = {name: name for names in _SECTIONS.values() for name in names}
+_MODULES |= {name: module for module, names in _SHARED_MODULES.items() for name in names}
 _EXAMPLES = """\b
 Examples:
   verdictd init                      set up the repository that you are in
@@ -33,13 +46,13 @@ Examples:
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted({*_modules(), *self.commands})
+        return sorted({*_MODULES, *self.commands})
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if module := _modules().get(cmd_name):
-            command: click.Command = importlib.import_module(f"{commands.__name__}.{module}").command
-            return command
-        return self.commands.get(cmd_name)
+        if cmd_name not in _MODULES:
+            return self.commands.get(cmd_name)
+        defined = vars(importlib.import_module(f"{commands.__name__}.{_MODULES[cmd_name]}")).values()
+        return next(each for each in defined if isinstance(each, click.Command) and each.name == cmd_name)
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]
@@ -75,11 +88,6 @@ class _Commands(click.Group):
             from verdictd.daemon.cli.screen import fitted_error
 
             raise click.ClickException(fitted_error(for_the_shell(refusal))) from None
-
-
-def _modules() -> dict[str, str]:
-    files = os.listdir(commands.__path__[0])
-    return {name[:-3].rstrip("_"): name[:-3] for name in files if name.endswith(".py") and not name.startswith("_")}
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

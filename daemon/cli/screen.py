@@ -66,7 +66,7 @@ def heading(title: str, remark: str = "") -> None:
 
 
 def prose(text: str, style: str = "", *, indent: int = 2, lead: Cell = "", lines_max: int | None = None) -> None:
-    """Wrapped text. Every line is indented, so none of it can pass for a line of ours."""
+    """Print wrapped text. Every line is indented, so none of it can pass for a line of ours."""
     margin = indent + cell_len(_span(lead).text)
     room = max(min(_width(), _PROSE_WIDTH_MAX) - margin, _FLEXIBLE_WIDTH_MIN)
     lines = visible(text.replace("\r\n", "\n").strip("\n")).expandtabs(4).split("\n")
@@ -85,7 +85,7 @@ def _wrapped(line: str, room: int) -> list[str]:
 
 
 def fields(rows: Sequence[tuple[str, Cell | None]], *, indent: int = 2, lines_max: int | None = None) -> None:
-    """Labelled values. Those that are empty are left out."""
+    """Print labelled values, leaving out the empty ones."""
     shown = [(label, _span(value)) for label, value in rows if value]
     label_width = max((len(label) for label, _ in shown), default=0)
     for label, value in shown:

@@ -58,9 +58,8 @@ class CliSession:
 
     def required_project(self) -> str:
         if self.project is None:
-            raise Refused(
-                "unknown_project", "This folder is in no project. Run `verdictd init` here, or name one with --project."
-            )
+            problem = "This folder is in no project. Run `verdictd init` here, or name one with --project."
+            raise Refused("unknown_project", problem)
         return self.project
 
     def find(self, name: str) -> str:
@@ -78,7 +77,6 @@ class CliSession:
         return shlex.quote(self.name_of(task_id))
 
     def task_in_full(self, task_id: str) -> Json:
-        """get_task's answer, with the whole of its texts."""
         answer: Json = self.call("get_task", task_id=task_id, full=True)
         task = answer["task"]
         while offset := task.pop("next_offset", None):
@@ -154,12 +152,12 @@ def as_reader(run: Callable[..., None], *, lasting: bool = False, needs_person: 
 
 
 def as_holder(run: Callable[..., None]) -> Callable[..., None]:
-    """`as_reader`, for a write that an agent may make too. It never asks for the passphrase."""
+    """Mark a write that an agent may make too. It never asks for the passphrase."""
     return as_reader(run, lasting=True)
 
 
 def as_person(run: Callable[..., None]) -> Callable[..., None]:
-    """`as_reader`, for what only the person may do."""
+    """Mark a command that only the person may run."""
     return as_reader(run, needs_person=True)
 
 

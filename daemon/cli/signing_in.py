@@ -14,7 +14,7 @@ HOW_TO_BE_THE_PERSON = (
 
 
 def become_person(client: Client, command: str, *, may_choose: bool = False) -> bool:
-    """Whether the passphrase was asked for. With `may_choose`, the first passphrase can be set on the way."""
+    """Say whether the passphrase was asked for. With `may_choose`, the first passphrase can be set on the way."""
     here = client.call("whereabouts")
     if here["caller_kind"] == "user" or given_token():
         return False  # What a token may do is for the rules to say.
@@ -46,7 +46,7 @@ def _prove(client: Client, command: str) -> dict[str, bool]:
 
 
 def _choose() -> str:
-    """Until now user.token made its reader the person, so this is its last use."""
+    """Set the first passphrase. Until now user.token made its reader the person, so this is its last use."""
     home = Home.from_environment()
     try:
         token = home.user_token.read_text(encoding="utf-8-sig").strip()

@@ -53,7 +53,7 @@ class Walkthrough:
         return self._takes_all or click.confirm(visible(question), default=True)
 
     def _agrees_in_person(self, question: str) -> bool:
-        """For what only a person who has read the question may decide."""
+        """Ask a question that `--yes` does not answer."""
         if self._takes_all:
             say(question, Span(" No: `--yes` does not cover this.", "warning"))
         return not self._takes_all and click.confirm(visible(question), default=False)
@@ -136,7 +136,7 @@ class Walkthrough:
         return []
 
     def _wire(self, root: Path) -> bool:
-        """Whether all went well. One CLI's trouble does not hold up the others."""
+        """Say whether all went well. One CLI's trouble does not hold up the others."""
         say()
         clis = [name for name, cli in AGENT_CLIS.items() if cli.program()]
         if not clis:

@@ -37,7 +37,6 @@ def state(task: Json) -> Span:
 
 
 def state_in_full(task: Json) -> Span:
-    """The state, with what the short form leaves out."""
     short = state(task)
     if task["needs_user"]:
         standing = {"FAILED": " (failed)", "REPORTED": " (not verified)"}.get(task["status"], "")
@@ -91,7 +90,7 @@ def age(moment: str) -> str:
 
 
 def clock(moment: str, *, seconds: bool = False) -> str:
-    """Local time, with the date unless it is today."""
+    """Give local time, with the date unless it is today."""
     local, today = datetime.fromisoformat(moment).astimezone(), datetime.now().date()
     day = "" if local.date() == today else "%b %d " if local.year == today.year else "%Y-%m-%d "
     return local.strftime(f"{day}%H:%M{':%S' * seconds}")

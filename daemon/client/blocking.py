@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from verdictd.daemon import __version__
 from verdictd.daemon.host.home import Home, SetupError
-from verdictd.daemon.host.rpc.greeting import hello
+from verdictd.daemon.host.rpc.greeting import encode_line, hello
 from verdictd.protocol.refusals import Refused
 
 _ENVELOPE = {
@@ -32,7 +32,7 @@ class Client:
             self._socket.close()
             raise SetupError(home.not_running())
         self._replies = self._socket.makefile("rb")
-        self._unsent = _line(hello(token=token, session=session, name=name, via="cli", as_shell=as_shell))
+        self._unsent = encode_line(hello(token=token, session=session, name=name, via="cli", as_shell=as_shell))
         self._requests = 0
         self.notices: list[str] = []
         """What the daemon added to the last result, such as the names of arguments that it ignored."""
@@ -48,7 +48,7 @@ class Client:
         self._socket.close()
 
     def limit_waiting(self, seconds: float) -> None:
-        """For callers that must not hang with a daemon that does."""
+        """Set a time limit, for callers that must not hang with a daemon that does."""
         self._socket.settimeout(seconds)
 
     def call(self, tool: str, /, **arguments: Any) -> Any:
@@ -64,7 +64,7 @@ class Client:
         self._requests += 1
         request = {"jsonrpc": "2.0", "id": self._requests, "method": method, "params": params | {"_meta": _ENVELOPE}}
         try:
-            self._socket.sendall(self._unsent + _line(request))
+            self._socket.sendall(self._unsent + encode_line(request))
             self._unsent = b""
             line = self._replies.readline()
         except TimeoutError:
@@ -78,7 +78,3 @@ class Client:
             code = error["data"].get("error") if isinstance(error.get("data"), dict) else None
             raise Refused(code, error["message"]) if code else SetupError(error["message"])
         return reply["result"]
-
-
-def _line(message: object) -> bytes:
-    return json.dumps(message, ensure_ascii=False).encode(errors="backslashreplace") + b"\n"

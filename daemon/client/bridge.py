@@ -15,7 +15,7 @@ from typing import Any
 
 from verdictd.daemon.client.taken_tasks import TakenTasks
 from verdictd.daemon.host.home import Home, SetupError
-from verdictd.daemon.host.rpc.greeting import REQUEST_KEY, hello
+from verdictd.daemon.host.rpc.greeting import REQUEST_KEY, encode_line, hello, read_loosely
 
 _FIRST_CONNECT_S_MAX = 3
 _RECONNECT_S_MAX = 45  # under the minute after which some clients give up on a call
@@ -83,7 +83,7 @@ class Bridge:
         else:
             self._daemon, self._from_daemon = daemon, _Lines()
             # The bridge only relays, so a session that is under way goes on with an upgraded daemon.
-            greeting = _encode(self._hello(version=None) if self._is_admitted else self._hello())
+            greeting = encode_line(self._hello(version=None) if self._is_admitted else self._hello())
             self._to_daemon = bytearray(b"".join([greeting, self._handshake, *self._unanswered.values()]))
         self._give_up_if_overdue()
 
@@ -97,7 +97,7 @@ class Bridge:
             print(message, file=sys.stderr)
             for request_id in self._unanswered:
                 error = {"code": _CONNECTION_CLOSED, "message": message}
-                _tell_client(_encode({"jsonrpc": "2.0", "id": request_id, "error": error}))
+                _tell_client(encode_line({"jsonrpc": "2.0", "id": request_id, "error": error}))
             self._unanswered.clear()
             self._disconnect()
 
@@ -121,25 +121,27 @@ class Bridge:
             self._relay_reply(line)
 
     def _relay_reply(self, line: bytes) -> None:
-        message = _decode(line)
+        message = read_loosely(line, "strict")
         request_id = _id_of(message)
         if request_id == _REPEATED_HANDSHAKE_ID:
             return
         if request_id is not None and "method" not in message:
             request = self._unanswered.pop(request_id, b"")
             if b'lease_id\\"' in line:
-                self._note_taking(_decode(request), message)
+                self._note_taking(read_loosely(request, "strict"), message)
             result = message.get("result", {})
             self._is_admitted |= "tools" in result or ("content" in result and not result.get("isError"))
             self._patience_s, self._retry_s, self._waiting_since = _RECONNECT_S_MAX, _RETRY_S_MIN, None
             if self._initialize and request_id == self._initialize["id"] and "result" in message:
                 repeated = self._initialize | {"id": _REPEATED_HANDSHAKE_ID}
-                self._handshake = _encode(repeated) + _encode({"jsonrpc": "2.0", "method": "notifications/initialized"})
+                self._handshake = encode_line(repeated) + encode_line(
+                    {"jsonrpc": "2.0", "method": "notifications/initialized"}
+                )
                 self._initialize = None
         _tell_client(line)
 
     def _note_taking(self, request: dict[str, Any], reply: dict[str, Any]) -> None:
-        """For the stop hook. A reply that grants no lease, or a home that cannot be written, leaves no note."""
+        """Note a lease for the stop hook. If the home cannot be written, there is no note."""
         with suppress(OSError, LookupError, ValueError):
             params, task = request["params"], json.loads(reply["result"]["content"][0]["text"])
             if params["name"] in ("delegate", "claim_task") and task["claimed_at"]:
@@ -161,7 +163,7 @@ class Bridge:
 
     def _remember(self, line: bytes) -> bytes:
         """Keep a request until it is answered. What cannot be read goes on as it is, for the daemon to refuse."""
-        message = _decode(line)
+        message = read_loosely(line, "strict")
         method, params, request_id = message.get("method"), message.get("params"), _id_of(message)
         if method == "notifications/cancelled" and isinstance(params, dict):
             self._unanswered.pop(_id_of(params, "requestId"), None)  # type: ignore[arg-type]
@@ -172,30 +174,18 @@ class Bridge:
         if method == "tools/call" and isinstance(params, dict) and isinstance(params.setdefault("_meta", {}), dict):
             self._calls += 1
             params["_meta"].setdefault(REQUEST_KEY, f"{self._key_prefix}{self._calls:08x}")
-            line = _encode(message)
+            line = encode_line(message)
         self._unanswered[request_id] = line
         return line
 
 
 def _is_subscription(line: bytes) -> bool:
-    return _decode(line).get("method") == "subscriptions/listen"
+    return read_loosely(line, "strict").get("method") == "subscriptions/listen"
 
 
 def _id_of(message: dict[str, Any], field: str = "id") -> str | int | None:
     value = message.get(field)
     return value if isinstance(value, str | int) and not isinstance(value, bool) else None
-
-
-def _decode(line: bytes) -> dict[str, Any]:
-    try:
-        message = json.loads(line.decode())
-    except (ValueError, RecursionError):
-        return {}
-    return message if isinstance(message, dict) else {}
-
-
-def _encode(message: object) -> bytes:
-    return json.dumps(message, ensure_ascii=False, separators=(",", ":")).encode(errors="backslashreplace") + b"\n"
 
 
 def _tell_client(line: bytes) -> None:

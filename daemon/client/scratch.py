@@ -64,7 +64,6 @@ class ScratchDaemon:
         threading.Thread(target=keep_reading, daemon=True).start()
 
     def stop(self, how: signal.Signals = signal.SIGTERM) -> int | None:
-        """Its exit code."""
         if self.process is None:
             return None
         self.process.send_signal(how)

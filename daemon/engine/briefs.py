@@ -12,7 +12,6 @@ LINE_CHARS_MAX = 4000
 
 @cache
 def brief_template(package: str) -> "Template":
-    """That package's brief.md."""
     from jinja2 import Environment, PackageLoader, StrictUndefined  # The daemon starts sooner without it.
 
     templates = Environment(loader=PackageLoader(package, "."), undefined=StrictUndefined, trim_blocks=True)

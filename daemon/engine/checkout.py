@@ -105,7 +105,7 @@ class Checkout:
         return self.folder / "tmp" / f"junit-{os.urandom(6).hex()}.xml"
 
     def _reports(self, report: Path) -> dict[Path, tuple[str, object]]:
-        """Each result file with the prefix for its tests' ids, which tells packages apart, and its stamp."""
+        """Find each result file, with its stamp and the prefix for its tests' ids, which tells packages apart."""
         reports = dict.fromkeys(find(report.parent, report.name), "")
         for glob in self._run.job.policy.review.junit:
             for path in find(self.project_folder, glob):
@@ -118,7 +118,7 @@ class Checkout:
         return self._run.secrets.keys
 
     def _clean(self, text: str) -> str:
-        """Without keys, and without the paths that differ from one checkout to the next."""
+        """Take out keys, and the paths that differ from one checkout to the next."""
         text = text.replace(f"{self.project_folder}/", "").replace(str(self.project_folder), ".")
         return self._keys.hide_text(printable(text))
 

@@ -58,7 +58,7 @@ class Run:
         return "" if self.config.sandbox == "off" else port_advice(known, self.config.host_ports)
 
     def secrets_in(self, pin: PinnedCommit) -> list[str]:
-        """The sources of the keys, and the whole files of `copy`, that this work brings into the repository."""
+        """Name the sources of the keys, and the whole files of `copy`, that this work brings into the repository."""
         wanted = {each.value: each.source for each in self.secrets.keys}
         private = {each.source.rpartition(" in ")[2] for each in self.secrets}
         texts = {place: small_text(file) for place, file in self._copied_files if place in private}

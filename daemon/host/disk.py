@@ -13,7 +13,7 @@ class NoRoom(OSError):
 
 
 def lack_of_room(folder: Path) -> str | None:
-    """Why nothing that needs this folder's disk can be trusted to work."""
+    """Say why nothing that needs this folder's disk can be trusted to work."""
     if shutil.disk_usage(folder).free >= FREE_BYTES_MIN:
         return None
     return f"the disk of {folder} has less than {FREE_BYTES_MIN >> 20} MiB free"

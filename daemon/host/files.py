@@ -60,7 +60,7 @@ def copy_new(source: Path, target: Path) -> None:
 
 
 def stamp(path: Path) -> tuple[int, int, int] | None:
-    """Changes whenever the file does. Unlike the time of modification, it cannot be set back."""
+    """Give a value that changes whenever the file does. Unlike the time of modification, it cannot be set back."""
     try:
         status = path.lstat()
     except OSError:
@@ -87,7 +87,7 @@ def digest_of(path: Path) -> str:
 
 
 def remove_tree(folder: Path) -> None:
-    """Also where a check has taken away the permission to write."""
+    """Remove a folder, even where a check has taken away the permission to write."""
     shutil.rmtree(folder, ignore_errors=True)
     if folder.exists():
         folder.chmod(0o700)

@@ -45,7 +45,7 @@ class Home:
         return cls(root, journal=path("VERDICTD_DB"), socket=path("VERDICTD_SOCKET"))
 
     def variables(self) -> dict[str, str]:
-        """What another process needs in its environment to find this home."""
+        """Give what another process needs in its environment to find this home."""
         plain = Home(self.root)
         paths = [
             ("VERDICTD_HOME", self.root, _default_root()),
@@ -82,7 +82,6 @@ class Home:
         )
 
     def run_log(self, task_id: str) -> Path:
-        """The output of a task's latest review."""
         import hashlib  # Loading it would cost every bridge megabytes.
 
         return self.run_logs / f"{hashlib.sha256(task_id.encode()).hexdigest()[:24]}.log"

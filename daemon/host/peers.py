@@ -17,7 +17,7 @@ _MACOS_LOCAL_PEERPID = (0, 2)
 
 
 def pid_of(connection: trio.socket.SocketType) -> int | None:
-    """None for a process that this one cannot see."""
+    """Give the peer's process id, or None if this process cannot see it."""
     with suppress(OSError):
         if sys.platform == "darwin":
             return connection.getsockopt(*_MACOS_LOCAL_PEERPID)
@@ -66,7 +66,7 @@ def _start(process: psutil.Process) -> object:
 
 
 def _is_init(pid: int) -> bool:
-    """Of the machine or of a container."""
+    """Say whether it is process 1 of the machine or of a container."""
     if sys.platform == "darwin":
         return pid == 1
     return re.search(rb"^NSpid:.*\s1$", Path(f"/proc/{pid}/status").read_bytes(), re.MULTILINE) is not None

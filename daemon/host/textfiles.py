@@ -22,7 +22,6 @@ def read_text(path: Path) -> str:
 
 
 def read_document(path: Path) -> Any:
-    """A JSON file by its suffix, else a TOML one."""
     text = read_text(path)
     try:
         return json.loads(text) if path.suffix.lower() == ".json" else tomllib.loads(text)

@@ -9,7 +9,6 @@ import sys
 import time
 from importlib.resources import files
 from pathlib import Path
-from typing import Protocol
 
 from verdictd.daemon.host.home import VERDICTD, Home, SetupError, ensure_user_token
 from verdictd.daemon.host.sandbox.environment import clean_environment
@@ -17,26 +16,6 @@ from verdictd.daemon.host.sandbox.environment import clean_environment
 _SET_BY_THE_MANAGER = ("HOME", "USER", "LOGNAME")
 _WHERE_LOGINS_ARE = ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME")
 _UNLOAD_S_MAX = 20
-
-
-class Manager(Protocol):
-    how_to_see_errors: str
-
-    @property
-    def paths(self) -> list[Path]: ...
-
-    def render(self, home: Home) -> list[str]:
-        """The text for each of `paths`."""
-
-    def is_running(self) -> bool:
-        """Whether it holds the service now. Raises if the manager itself cannot be reached."""
-
-    def start(self) -> None:
-        """Also at every login, and anew if it is running."""
-
-    def stop(self) -> None: ...
-
-    def remarks(self) -> list[str]: ...
 
 
 class Systemd:
@@ -59,6 +38,7 @@ class Systemd:
         return [re.sub(r"@([A-Z_]+)@", lambda blank: values[blank[1]], _template(unit)) for unit in self._UNITS]
 
     def is_running(self) -> bool:
+        """Raises if systemd itself cannot be reached."""
         _must("systemctl", "--user", "show-environment", fix="Where systemd does not run, use `verdictd serve`.")
         return _run("systemctl", "--user", "is-active", self._UNITS[0]).returncode == 0
 
@@ -108,6 +88,9 @@ class Launchd:
         return []
 
 
+Manager = Systemd | Launchd
+
+
 def service_manager(name: str | None = None) -> Manager:
     return Launchd() if name == "launchd" or (name is None and sys.platform == "darwin") else Systemd()
 
@@ -134,7 +117,7 @@ def uninstall(manager: Manager) -> None:
 
 
 def _environment(home: Home) -> dict[str, str]:
-    """What reviewers and checks need of this shell's, since a service starts with almost nothing."""
+    """Give what reviewers and checks need of this shell's, since a service starts with almost nothing."""
     carried = clean_environment(_WHERE_LOGINS_ARE)
     carried["PATH"] = os.pathsep.join(dict.fromkeys(filter(os.path.isabs, os.get_exec_path())))
     carried |= {"VERDICTD_HOME": str(home.root), **home.variables()}

@@ -31,7 +31,6 @@ def seq_back(db: sqlite3.Connection, equal: Mapping[str, object], count: int = 0
 
 
 def latest_gate(db: sqlite3.Connection, task_id: str) -> Gate | None:
-    """What the checks showed on the work that was reported last."""
     clauses = (
         "WHERE task_id = ? AND (type = 'ReportSubmitted' OR type IN ('VerdictRecorded', 'PersonNeeded') "
         "AND json_type(payload, '$.gate') = 'object') ORDER BY seq DESC LIMIT 1"

@@ -75,7 +75,7 @@ def connect_read_only(path: Path) -> sqlite3.Connection:
 
 @contextmanager
 def reading(path: Path) -> Iterator[sqlite3.Connection]:
-    """For a command that reads the journal by itself, whether or not a daemon is writing it."""
+    """Open the journal for a command that reads it by itself, whether or not a daemon is writing it."""
     if not path.exists():
         raise SetupError(f"There is no journal at {path}. Check VERDICTD_HOME, or start one with `verdictd serve`.")
     try:
@@ -113,7 +113,7 @@ def connect_writer(path: Path, migrations: Sequence[Migration] = MIGRATIONS) -> 
 
 
 def format_version(db: sqlite3.Connection, path: Path, *, newest: int = FORMAT_VERSION) -> int:
-    """0 for an empty file. Refuses what this version must not touch."""
+    """Read the format's number, which is 0 for an empty file. A file that is not ours to touch is refused."""
     version: int = db.execute("PRAGMA user_version").fetchone()[0]
     is_ours = db.execute("PRAGMA application_id").fetchone()[0] == _APPLICATION_ID
     if not is_ours and db.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]:

@@ -81,7 +81,7 @@ class FileGuard:
         self._seen[file] = _stamp(file)._replace(inode=self._seen[file].inode)
 
     def refusal_for(self, error: Exception) -> Refused:
-        """For a read or a write that SQLite or the system failed."""
+        """Explain a read or a write that SQLite or the system failed."""
         exact_code = getattr(error, "sqlite_errorcode", 0)
         code = exact_code & 0xFF
         if exact_code == sqlite3.SQLITE_IOERR_SHORT_READ or code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
@@ -93,7 +93,7 @@ class FileGuard:
         )
 
     async def inspect(self) -> dict[str, _Stamp]:
-        """Three `stat` calls, unless they show a change."""
+        """Look for foreign changes. That takes only three `stat` calls, unless they show one."""
         now = {file: _stamp(file) for file in self._seen}
         self._seen[self._shm] = now[self._shm]._replace(inode=self._seen[self._shm].inode)  # Readers write to it.
         if self.stopped_for or (now == self._seen and not self._is_suspect):

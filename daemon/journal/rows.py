@@ -30,7 +30,7 @@ def to_json(value: object) -> str:
 
 
 def to_time(moment: datetime) -> str:
-    """Fixed in width, so that times sort as text."""
+    """Spell a time at a fixed width, so that times sort as text."""
     return moment.isoformat(timespec="microseconds").replace("+00:00", "Z")
 
 
@@ -64,7 +64,6 @@ def record_at(db: sqlite3.Connection, seq: int) -> Record:
 
 
 def latest_seq(db: sqlite3.Connection, task_id: str, condition: str, parameters: Sequence[object] = ()) -> int | None:
-    """Of a task's latest event that meets the condition."""
     query = f"SELECT seq FROM events WHERE task_id = ? AND {condition} ORDER BY seq DESC LIMIT 1"
     rows = db.execute(query, [task_id, *parameters]).fetchall()
     return rows[0][0] if rows else None

@@ -63,7 +63,7 @@ class Logs:
         self._thread.start()
 
     def __call__(self, logger: object, method: str, entry: EventDict) -> NoReturn:
-        """structlog's last processor."""
+        """Write an entry, as structlog's last processor."""
         self._write([entry])
         raise structlog.DropEvent
 

@@ -19,7 +19,7 @@ def passed_socket() -> socket.socket | None:
 
 
 def notify(*assignments: str) -> None:
-    """Does nothing outside systemd."""
+    """Tell systemd, if the daemon runs under it."""
     if address := os.environ.get("NOTIFY_SOCKET"):
         with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as sender, suppress(OSError):
             sender.setblocking(False)

@@ -23,7 +23,7 @@ from verdictd.daemon.journal.projections.recurring import last_instance
 from verdictd.daemon.main.background import Background
 from verdictd.daemon.main.logs import Logs
 from verdictd.daemon.mcp.toolbox import Toolbox
-from verdictd.daemon.mcp.tools.board import BoardLinks
+from verdictd.daemon.mcp.tools.signing_in import BoardLinks
 from verdictd.daemon.notices.sender import send_notices
 from verdictd.daemon.search.index import Index
 from verdictd.daemon.services.autopilot import Autopilot

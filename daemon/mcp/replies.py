@@ -15,6 +15,14 @@ Offset = Annotated[int, Meta(ge=0, le=2**31, description="character at which lon
 RowId = Annotated[int, Meta(ge=0, le=2**62)]
 
 
+class OfProject(Request, frozen=True):
+    project: str
+
+
+class OfAnyProject(Request, frozen=True):
+    project: str | None = None
+
+
 class Paged(Request, frozen=True, kw_only=True):
     limit: Annotated[int, Meta(ge=1)] = 20
     cursor: str | None = None
@@ -33,6 +41,10 @@ class Paged(Request, frozen=True, kw_only=True):
 
     def filters(self, *names: str) -> dict[str, Any]:
         return {name: value for name in names if (value := getattr(self, name)) is not None}
+
+
+class PagedOfAnyProject(Paged, frozen=True, kw_only=True):
+    project: str | None = None
 
 
 def wire_size(value: Any) -> int:
@@ -54,7 +66,6 @@ def page(rows: Iterable[tuple[object, Any]], size: int) -> dict[str, Any]:
 
 
 def leading(items: Iterable[Any], bytes_max: int) -> list[Any]:
-    """As many of the first items as fit."""
     kept = []
     for item in items:
         bytes_max -= wire_size(item)

@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 
+from verdictd.daemon.host.plaintext import map_texts
 from verdictd.daemon.mcp.tool import Tool
 from verdictd.daemon.services.call import Call
 from verdictd.protocol.commands import Request
@@ -38,15 +39,8 @@ def without_other_tasks(call: Call, reply: Any) -> Any:
     """A task can be linked to, wait for, or share a work tree with a task of another project, and then names it."""
 
     def shown(task_id: str) -> str:
-        is_known = task_id.partition("/")[0] in call.registry.projects
+        is_known = "/" in task_id and task_id.partition("/")[0] in call.registry.projects
         task = call.journal.task(task_id) if is_known else None
         return _HIDDEN if task and not call.caller.reaches(task.project) else task_id
 
-    def clean(part: Any) -> Any:
-        if isinstance(part, str):
-            return _TASK_ID.sub(lambda found: shown(found[0]), shown(part)) if "/" in part else part
-        if isinstance(part, dict):
-            return {name: clean(item) for name, item in part.items()}
-        return [clean(item) for item in part] if isinstance(part, list | tuple) else part
-
-    return clean(msgspec.to_builtins(reply))
+    return map_texts(msgspec.to_builtins(reply), lambda text: _TASK_ID.sub(lambda it: shown(it[0]), shown(text)))

@@ -5,6 +5,7 @@ After `call` and `request`, it names the services that it needs as parameters. T
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeVar, get_type_hints
 
 from verdictd.actors.ledger import Outcome
@@ -47,17 +48,9 @@ def answer_with_task(call: Call, outcome: Outcome) -> dict[str, Any]:
     return compact_task(outcome.task)
 
 
-def reads(*, shown_to: Audience = EVERYONE, keeps_to_scope: bool = False) -> Callable[[Handler], Handler]:
-    return _define(None, shown_to, keeps_to_scope)
-
-
 def writes(
-    *, answer: Answer = answer_with_task, shown_to: Audience = EVERYONE, keeps_to_scope: bool = False
+    *, answer: Answer | None = answer_with_task, shown_to: Audience = EVERYONE, keeps_to_scope: bool = False
 ) -> Callable[[Handler], Handler]:
-    return _define(answer, shown_to, keeps_to_scope)
-
-
-def _define(answer: Answer | None, shown_to: Audience, keeps_to_scope: bool) -> Callable[[Handler], Handler]:
     def define(run: Handler) -> Handler:
         description = " ".join((run.__doc__ or "").split())
         name, request_type = run.__name__, get_type_hints(run)["request"]
@@ -65,3 +58,6 @@ def _define(answer: Answer | None, shown_to: Audience, keeps_to_scope: bool) -> 
         return run
 
     return define
+
+
+reads = partial(writes, answer=None)

@@ -52,7 +52,7 @@ class Toolbox:
         }
 
     def guidance_for(self, caller: Caller) -> dict[str, str]:
-        """What the policy of the caller's own project adds to descriptions, by tool."""
+        """Give what the policy of the caller's own project adds to descriptions, by tool."""
         policy = self.ledger.registry.policy(own_project(self.ledger.registry, caller)).policy
         guidance = policy.guidance
         texts = {
@@ -86,7 +86,7 @@ class Toolbox:
         key: object = None,
         notices: list[str] | None = None,
     ) -> Any:
-        """The tool's result, or `Refused`. Writes by one caller with the same `key` take effect once."""
+        """Run a tool, or raise `Refused`. Writes by one caller with the same `key` take effect once."""
         tool = self._tools.get(name)
         if tool is None:
             raise Refused("not_found", f"There is no tool {name[:60]!r}. tools/list shows the ones that you can use.")

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from verdictd.daemon.host.agent_folders import claude_home, codex_home, gemini_home, opencode_config
-from verdictd.daemon.host.agents.base import read_settings
+from verdictd.daemon.host.agents.settings import read_settings
 from verdictd.daemon.host.home import VERDICTD, Home, SetupError
 from verdictd.daemon.host.textfiles import read_document, read_text, replace_text
 from verdictd.daemon.host.usage.records import table_at
@@ -55,7 +55,6 @@ _HOOKS = {
 
 
 def _known_server(cli: str) -> list[object] | None:
-    """The command of the `verdictd` entry in this CLI's own settings."""
     places = {
         "claude": ("mcpServers", [Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home(), ".claude.json")]),
         "codex": ("mcp_servers", [codex_home() / "config.toml"]),
@@ -98,7 +97,7 @@ def add_server(cli: str, home: Home) -> Change | None:
 
 
 def add_stop_hook(cli: str, home: Home) -> Change | None:
-    """In the user's settings: the command names this machine's paths, and is silent where no task was taken."""
+    """Plan the hook for the user's own settings, since its command names this machine's paths."""
     if (hooks := _HOOKS.get(cli)) is None:
         return None
     path, command = hooks.folder() / hooks.file, shlex.join(_own_command(home, "hook"))

@@ -58,7 +58,6 @@ def _task(db: sqlite3.Connection, own: list[Match], terms: Set[str]) -> Hit:
 
 
 def _artifacts(db: sqlite3.Connection, documents: list[list[Match]], terms: Set[str], limit: int) -> Iterator[Hit]:
-    """Each document once, as its newest version that matches."""
     scored = []
     for versions in documents[: 3 * limit]:
         match = max(versions, key=lambda each: each.seq)

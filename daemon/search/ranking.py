@@ -42,7 +42,7 @@ class Match(NamedTuple):
 
 
 def matches(db: sqlite3.Connection, corpus: Corpus, terms: Sequence[str], scope: Scope, wanted: int) -> list[Match]:
-    """Best first, and of at least `wanted` owners if there are that many."""
+    """Find matches, best first, and of at least `wanted` owners if there are that many."""
     newest = last_seq(db)
     counts = {term: count for term in terms if (count := _frequency(db, corpus, term, newest))}
     ranking = _Ranking(db, corpus, counts, scope, wanted)
@@ -56,7 +56,7 @@ def matches(db: sqlite3.Connection, corpus: Corpus, terms: Sequence[str], scope:
 
 
 def _frequency(db: sqlite3.Connection, corpus: Corpus, term: str, newest: int) -> int:
-    """How many pieces hold the term. For a common one, this is estimated from how far back its latest ones reach."""
+    """Count the pieces that hold the term. For a common one, estimate from how far back its latest ones reach."""
     latest = f"SELECT rowid FROM {corpus}_terms(?) ORDER BY rowid DESC LIMIT {_CANDIDATES_MAX}"
     [(count, oldest)] = db.execute(f"SELECT count(*), min(rowid) FROM ({latest})", [_any([term])])
     return int(count if count < _CANDIDATES_MAX else count * newest / (newest - oldest + 1))

@@ -32,7 +32,7 @@ _UNINDEXED = f"WHERE seq > ? AND seq <= ? AND type IN {INDEXED_TYPES} ORDER BY s
 
 
 def connect_index(path: Path, journal: Path) -> sqlite3.Connection:
-    """The index, with the journal's tables in reach for reading. One made from another journal starts afresh."""
+    """Open the index with the journal in reach. An index made from another journal starts afresh."""
     db = sqlite3.connect(path.absolute().as_uri(), uri=True, check_same_thread=False)
     try:
         db.execute("PRAGMA journal_mode = WAL")

@@ -78,7 +78,7 @@ def _stem(word: str) -> str:
 
 
 def snippet(text: str, wanted: Set[str]) -> str:
-    """The stretch of `text` with the most of the `wanted` terms, each in [brackets]; else its beginning."""
+    """Give the stretch of `text` with the most of the `wanted` terms, each in [brackets]; else its beginning."""
     matches = list(islice(_first_matches(text, wanted), _MATCHES_WEIGHED_MAX))
 
     def variety(start: int) -> int:

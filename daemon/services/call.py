@@ -38,7 +38,7 @@ class Call:
 
     @cached_property
     def secret(self) -> str:
-        """Unique to this request. Derived rather than drawn, so a resend gets the same although it is never stored."""
+        """Derive a secret that is unique to this request. A resend gets the same, although it is never stored."""
         nonce = self.origin.key or secrets.token_hex()
         return hmac.new(self.caller.secret.encode(), nonce.encode(), "sha256").hexdigest()
 
@@ -53,7 +53,7 @@ class Call:
         raise no_such_task(task_id)
 
     def scope(self, named: str | None) -> Projects:
-        """The projects that a list covers: the one named, else all that the caller reaches."""
+        """Give the projects that a list covers: the one named, else all that the caller reaches."""
         return named or self.caller.projects
 
     def project_to_read(self, name: str) -> Project:

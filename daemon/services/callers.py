@@ -39,7 +39,7 @@ class Caller:
         return self.projects is None or project in self.projects
 
     def works_in(self, root: str) -> bool:
-        """Whether the kernel shows its process in a work tree of the repository at `root`."""
+        """Say whether the kernel shows its process in a work tree of the repository at `root`."""
         if (folder := peers.folder_of(self.pid) if self.pid else None) is None:
             return False
         own, wanted = _repository_around(folder), _repository_around(Path(root))
@@ -102,7 +102,7 @@ class Authenticator:
 
 
 def own_project(registry: Registry, caller: Caller) -> str | None:
-    """The project that a caller works in: the one around its folder, or around the repository of its `git worktree`."""
+    """Find the project around a caller's folder, or around the repository of its `git worktree`."""
     if (cwd := caller.cwd) is None:
         return None
     project = registry.project_containing(cwd) or registry.project_containing(in_main_work_tree(Path(cwd)))
@@ -129,6 +129,5 @@ def _target_of(pointer: Path) -> Path:
 
 
 def _repository_around(folder: Path) -> Path | None:
-    """The top of its main work tree."""
     top = next((each for each in (folder, *folder.parents) if os.path.exists(each / ".git")), None)
     return top and Path(in_main_work_tree(top) or top)

@@ -116,14 +116,13 @@ def _base(task: Task, work: WorkTree, earlier: str | None) -> str:
         raise Refused("criteria_frozen", "The person set this task's base. Report without `base`.")
     commit = work.commit(earlier)
     if not (base and work.is_ancestor(commit, base)):
-        raise Refused(
-            "invalid_argument", f"`base` must be an ancestor of the task's base, {base[:12] or 'which is empty'}."
-        )
+        problem = f"`base` must be an ancestor of the task's base, {base[:12] or 'which is empty'}."
+        raise Refused("invalid_argument", problem)
     return commit
 
 
 def _tree_path(intake: Intake, work: WorkTree, path: str, *trees: str) -> str:
-    """A path as the caller gave it, absolute or from the project's folder, as a path from the top of the tree."""
+    """Give a path as the caller gave it, absolute or from the project's folder, as a path from the top of the tree."""
     whole = work.top / work.subfolder / path
     inside = os.path.relpath(whole.parent.resolve() / whole.name, work.top)
     if inside.split("/")[0] == ".." or not intake.has_path(inside, *trees):
@@ -146,7 +145,7 @@ def _named(workdir: str | None, cwd: str | None) -> Path | None:
 
 
 def _work_tree(project: Project, named: Path | None, guesses: list[str | None]) -> WorkTree | None:
-    """`named`, else the first guess that is a work tree of the project, else the project's root."""
+    """Pick `named`, else the first guess that is a work tree of the project, else the project's root."""
     root = WorkTree.at(Path(project.root_path))
     if root is None:
         return None
@@ -158,10 +157,8 @@ def _work_tree(project: Project, named: Path | None, guesses: list[str | None]) 
         if work and work.common_dir == root.common_dir:
             return replace(work, subfolder=root.subfolder)
     if named:
-        raise Refused(
-            "invalid_argument",
-            f"{named} is not a work tree of {project.name}. Pass {project.root_path}, or a `git worktree` of it.",
-        )
+        problem = f"{named} is not a work tree of {project.name}. Pass {project.root_path}, or a `git worktree` of it."
+        raise Refused("invalid_argument", problem)
     return root
 
 
@@ -170,8 +167,7 @@ def _as_refusals() -> Iterator[None]:
     try:
         yield
     except GitError as error:
-        raise Refused(
-            "invalid_argument", f"The repository cannot be read: {error}. Fix that, and call again."
-        ) from None
+        problem = f"The repository cannot be read: {error}. Fix that, and call again."
+        raise Refused("invalid_argument", problem) from None
     except OSError as error:
         raise Refused("storage", f"The work could not be stored: {error}. Have the person check the disk.") from None

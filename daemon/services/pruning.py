@@ -93,7 +93,7 @@ def _clear_unfinished(store: GitStore) -> None:
 
 
 def trim_caches(home: Home) -> None:
-    """Of all projects together, the most recently used that fit are kept."""
+    """Keep the most recently used caches that fit, of all projects together."""
     used_at = {}
     for kind in ("builds", "packages"):
         for path in home.caches.resolve().glob(f"*/{kind}/*"):

@@ -34,7 +34,7 @@ _decode_fields = msgspec.json.Decoder(dict[str, Raw]).decode
 
 
 def to_line(row: Any) -> bytes:
-    """From a row of `EVENT_COLUMNS`, whose payload is passed on unread."""
+    """Encode a row of `EVENT_COLUMNS`. Its payload is passed on unread."""
     seq, task_id, event_type, at, actor_id, actor_kind, actor_name, via, project, title, key, payload = row
     line = _Line(
         seq=seq,

@@ -16,7 +16,7 @@ _LINE_BYTES_MAX = 64 * 1024 * 1024
 
 
 def restore(home: Home, file: BinaryIO, advance: Callable[[int], None]) -> list[str]:
-    """What there is to tell the person. `advance` is given the bytes read."""
+    """Import an export, and give the lines to tell the person. `advance` is given the bytes read."""
     with appending(home) as journal:
         if journal.seq:
             raise SetupError(

@@ -22,7 +22,7 @@ _REBUILD = "The events are sound: export them and import them into a new home, a
 
 
 def verify(home: Home) -> list[str]:
-    """What there is to tell the person. The first fault is raised."""
+    """Check the journal, and give the lines to tell the person. The first fault is raised."""
     with reading(home.journal) as journal:
         [(problem,)] = journal.execute("PRAGMA integrity_check(1)")
         if problem != "ok":

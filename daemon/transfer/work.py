@@ -43,7 +43,7 @@ def _present(store: GitStore, commits: list[str]) -> set[str]:
 
 
 def copy_store(store: Path, copy: Path) -> None:
-    """Safe beside a running daemon: a ref is written after its objects, so the refs are copied before them."""
+    """Copy a store beside a running daemon. A ref is written after its objects, so refs are copied first."""
     for attempts_left in reversed(range(_COPY_ATTEMPTS_MAX)):
         try:
             copy.mkdir(parents=True)

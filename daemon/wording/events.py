@@ -40,7 +40,7 @@ class Span(NamedTuple):
 
 
 def is_routine(event: Json) -> bool:
-    """Bookkeeping that comes with other events, and would bury them."""
+    """Say whether it is bookkeeping that comes with other events, and would bury them."""
     is_note = event["type"] == "ArtifactRecorded" and event["payload"]["title"].startswith("acceptance:")
     return is_note or event["type"] in ("LeaseRenewed", "UsageRecorded")
 

@@ -72,7 +72,7 @@ def _report(decision: Decision, command: cmd.FinishRun) -> None:
 
 
 def _break_down(decision: Decision, command: cmd.FinishRun, ending: Ending, problem: str) -> None:
-    """None of these is a return."""
+    """Record a run that gave no report. That never counts as a return."""
     is_retried = ending in ("crashed", "outage")
     retry_at = None
     if is_retried:
@@ -105,7 +105,7 @@ def _record(
 
 
 def last_word(report: str, word: str) -> str | None:
-    """What follows `word:` on a report's first or last line. In between, it may only be a quotation."""
+    """Give what follows `word:` on a report's first or last line. In between, it may only be a quotation."""
     lines = report.strip().splitlines()
     for line in lines[:1] + lines[-1:]:
         if found := re.match(rf"[*_#` ]*{word}[*_` ]*:[*_` ]*(.*)", line, re.IGNORECASE):

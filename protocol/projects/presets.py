@@ -40,7 +40,7 @@ PRESETS: dict[PresetName, Policy] = {
 
 
 def from_preset(name: PresetName, in_force: Policy, changes: dict[str, Any]) -> Policy:
-    """The preset with `review` and `dispatch` kept, and each key of `changes`, also within a table, laid over it."""
+    """Take a preset, keep `review` and `dispatch`, and lay each key of `changes` over it, also within a table."""
     document = msgspec.to_builtins(replace(PRESETS[name], review=in_force.review, dispatch=in_force.dispatch))
     for key, value in changes.items():
         are_tables = isinstance(value, dict) and isinstance(document.get(key), dict)

@@ -154,5 +154,5 @@ def overlap(one: str, other: str) -> bool:
 
 
 def _is_within(path: str, folder: str) -> bool:
-    """By text, since every connection asks this of every project when a policy changes, and pathlib is slow."""
+    """Compare paths as text, since every connection asks this of every project, and pathlib is slow."""
     return bool(path) and f"{path}/".startswith(f"{folder.rstrip('/')}/")

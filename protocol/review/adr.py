@@ -44,7 +44,6 @@ class Adr(Struct, frozen=True, kw_only=True):
 
     @property
     def identifiers(self) -> list[str]:
-        """What its decision quotes as code."""
         return list(dict.fromkeys(_CODE_SPAN.findall(self.decision)))
 
     def covered(self, files: Iterable[str], subfolder: str) -> list[str]:
@@ -71,14 +70,11 @@ def sections(body: str) -> dict[str, str]:
 def require_form(body: str, paths: Sequence[str], supersedes: Sequence[int]) -> None:
     found = sections(body)
     if missing := [name.title() for name in ("context", "decision") if not found.get(name)]:
-        raise Refused(
-            "invalid_argument", f"An ADR needs text under a {' and a '.join(missing)} heading. Write:\n\n{_TEMPLATE}"
-        )
+        problem = f"An ADR needs text under a {' and a '.join(missing)} heading. Write:\n\n{_TEMPLATE}"
+        raise Refused("invalid_argument", problem)
     if max(len(paths), len(supersedes)) > _LISTED_MAX or any(len(each.encode()) > _PATTERN_BYTES_MAX for each in paths):
-        raise Refused(
-            "too_large",
-            f"`paths` and `supersedes` hold at most {_LISTED_MAX} entries, of {_PATTERN_BYTES_MAX} bytes each.",
-        )
+        problem = f"`paths` and `supersedes` hold at most {_LISTED_MAX} entries, of {_PATTERN_BYTES_MAX} bytes each."
+        raise Refused("too_large", problem)
     for pattern in paths:
         # Such a pattern would match nothing, and the ADR would never be shown.
         if not pattern.isprintable() or re.search(r'^$|^[/!~ ]| $|[{"\\]|(^|/)\.\.(/|$)', pattern):

@@ -55,8 +55,7 @@ class Decision:
     def emit(self, event: Event, *, on: str | None = None) -> None:
         task_id = on or self.task_id
         self.include([task_id])
-        origin = self.origin
-        record = Record(task_id=task_id, event=event, at=self.now, actor=origin.actor, via=origin.via, key=origin.key)
+        record = Record.of(event, self.origin, self.now, task_id)
         if isinstance(event, TaskEvent):
             self.tasks[task_id] = apply(self.tasks[task_id], record)
         task = self.other(task_id)

@@ -45,9 +45,8 @@ def _check_mandate(task: Task, actor: Actor, command: cmd.Take) -> None:
         step = TAKE_IT if task.is_agent_created else Step("have it marked so")
         raise Refused("not_eligible", f"{task.id} is not offered to agents (`ai_eligible`).", step)
     if stopped := [wait.on_task_id for wait in task.links.waits if wait.kind == "continues"]:
-        raise Refused(
-            "blocked", f"{task.id} continues {stopped[0]}, which stopped to ask the person. Tell them, and wait."
-        )
+        problem = f"{task.id} continues {stopped[0]}, which stopped to ask the person. Tell them, and wait."
+        raise Refused("blocked", problem)
 
 
 def renew(decision: Decision, command: cmd.RenewLease) -> None:

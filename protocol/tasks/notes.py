@@ -10,7 +10,7 @@ _PREFIX = "acceptance:"
 
 
 def is_reserved_title(title: str) -> bool:
-    """True also for a title that only looks like the daemon's, through case, width or invisible characters."""
+    """Say whether a title is the daemon's, or looks like it through case, width or invisible characters."""
     visible = (char for char in unicodedata.normalize("NFKC", title) if char.isprintable() and not char.isspace())
     return "".join(visible).casefold().startswith(_PREFIX)
 

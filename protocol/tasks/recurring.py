@@ -16,10 +16,8 @@ def check_schedule(rule: RecurringTaskSet, now: datetime) -> None:
     try:
         first = _next_match(rule, now)
     except CronSimError as error:
-        raise Refused(
-            "invalid_argument",
-            f"`cron` is not valid: {error}. Give minute, hour, day, month and weekday, as in '0 9 * * MON'.",
-        ) from None
+        problem = f"`cron` is not valid: {error}. Give minute, hour, day, month and weekday, as in '0 9 * * MON'."
+        raise Refused("invalid_argument", problem) from None
     except (ZoneInfoNotFoundError, ValueError, OSError):
         raise Refused("invalid_argument", "`time_zone` is unknown. Give an IANA name, such as Europe/Berlin.") from None
     if first is None:

@@ -9,7 +9,7 @@ from verdictd.protocol.tasks.task import Status, Task
 
 
 def decide_release(wanted: Released, task_of: Callable[[str], Task | None]) -> Released:
-    """The release, trimmed and without repeats. Accepted work never changes again, so no actor need be asked."""
+    """Trim a release and drop its repeats. Accepted work never changes again, so no actor need be asked."""
     items = dict.fromkeys(filter(None, map(str.strip, wanted.items)))
     if not items:
         raise Refused("invalid_argument", "`items` is empty. List the task ids or the features that went out.")

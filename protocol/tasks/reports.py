@@ -14,7 +14,7 @@ from verdictd.protocol.tasks.transitions import require_transition
 
 
 def may_report(task: Task, actor: Actor, lease_id: str | None) -> bool:
-    """Whether a report's work is worth pinning. `report` has the last word."""
+    """Say whether a report's work is worth pinning. `report` has the last word."""
     return task.status is Status.DELEGATED and standing(task, actor, lease_id) == "latest"
 
 

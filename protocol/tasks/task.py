@@ -167,7 +167,7 @@ class Task(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     @property
     def is_active(self) -> bool:
-        """Whether a timer or a review has to be set going again after a restart."""
+        """Say whether a timer or a review has to be set going again after a restart."""
         return bool(self.holding.lease or self.review.owed or self.may_be_abandoned)
 
     @property

@@ -106,7 +106,7 @@ def _record(decision: Decision, judged: Judged, result: ReviewResult | None = No
 
 
 def is_own_work(task: Task, actor: Actor) -> bool:
-    """Whether this is the person, and they reported the task."""
+    """Say whether this is the person, and they reported the task."""
     return actor.is_user and (
         actor.id in task.holding.barred or bool(task.work.reported_by and task.work.reported_by.is_user)
     )

@@ -4,9 +4,7 @@ from tests.autopilot.pilot import BRANCH, Gatekeeper, offer, on_branch, settled,
 from tests.support.project import Project
 from tests.support.repository import Repository
 from verdictd.daemon.host.git.branch import Branch
-from verdictd.daemon.host.git.store import GitStore
 from verdictd.daemon.host.git.worktree import WorkTree
-from verdictd.daemon.host.home import Home
 
 
 def side_by_side(project, first_script, second_script, review=None, blocks=None):
@@ -90,7 +88,7 @@ def test_a_branch_is_known_to_be_checked_out_in_either_format_of_refs(tmp_path, 
     if ref_format == "reftable" and not (repo.path / ".git/reftable").exists():
         pytest.skip("reftable needs git 2.45")
     repo.git("worktree", "add", "-q", "-b", BRANCH, tmp_path / "looking")
-    branch = Branch(BRANCH, WorkTree.at(repo.path), GitStore(Home(tmp_path), "app"))
+    branch = Branch(BRANCH, WorkTree.at(repo.path))
     assert branch.checked_out_in() == str(tmp_path / "looking")
     repo.git("-C", tmp_path / "looking", "switch", "-q", "--detach")
     assert branch.checked_out_in() is None

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from verdictd.daemon.mcp.reference import REGENERATE, reference
+from tests.support.tools_page import REGENERATE, reference
 
 
 @pytest.mark.slow

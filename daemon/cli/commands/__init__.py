@@ -1,1 +1,1 @@
-"""One module a command, each with a click `command`. A trailing underscore keeps a name clear of Python's own."""
+"""The commands. cli/root.py says which module has each, and loads only the one that is needed."""

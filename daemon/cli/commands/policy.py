@@ -97,7 +97,7 @@ def _save(cli: CliSession, project: str | None, file: Path | None, preset: str |
 
 
 def _line_of(file: Path, complaint: str) -> str:
-    """Where the key is that the daemon names by its path, as in "unknown field `x` - at `$.review`"."""
+    """Find the line of the key that the daemon names by its path, as in "unknown field `x` - at `$.review`"."""
     path, unknown = re.search(r"`\$(.*?)`", complaint), re.search(r"unknown field `(.*?)`", complaint)
     keys = (re.findall(r"\.(\w+)", path[1]) if path else []) + ([unknown[1]] if unknown else [])
     text, position = read_text(file), 0

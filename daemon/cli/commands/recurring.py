@@ -31,12 +31,10 @@ def command() -> None:
 @inputs.priority_option
 @inputs.no_change_option
 @as_person
-def set_(
-    cli: CliSession, title: str, text: str | None, file: Path | None, ai: bool, no_change: bool, **rule: str
-) -> None:
+def set_(cli: CliSession, title: str, text: str | None, file: Path | None, **rule: str) -> None:
     """Add a recurring task, or replace the one with this slug."""
-    criteria = {"title": title, "task_text": inputs.given_text(text, file) or title, "expects_change": not no_change}
-    saved = cli.call("set_recurring_task", project=cli.required_project(), ai_eligible=ai, **criteria, **rule)
+    criteria = {"title": title, "task_text": inputs.given_text(text, file) or title}
+    saved = cli.call("set_recurring_task", project=cli.required_project(), **criteria, **rule)
     if not cli.gave_json(saved):
         say(Span(saved["recurring_id"], "strong"), f"  next: {_next(saved)}")
 

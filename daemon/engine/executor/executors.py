@@ -15,8 +15,8 @@ from verdictd.daemon.engine.executor.workspace import Workspace
 from verdictd.daemon.engine.run import Run
 from verdictd.daemon.host.agents import AGENT_CLIS, pick_auto
 from verdictd.daemon.host.agents.base import AgentCli, Failure, Launch, Start
-from verdictd.daemon.host.agents.logins import LentLogin, keys_in, lend_login
-from verdictd.daemon.host.agents.transcript import read_transcript, run_into
+from verdictd.daemon.host.agents.logins import keys_in
+from verdictd.daemon.host.agents.transcript import run_agent
 from verdictd.daemon.host.config import AgentConfig, Config
 from verdictd.daemon.host.disk import NoRoom
 from verdictd.daemon.host.files import remove_tree
@@ -65,7 +65,7 @@ async def run_executor(
     """Its keys are added to the run's secrets, none of which is in the text."""
     # Beside the executor's own folder, where it can have left no link.
     folder = Path(tempfile.mkdtemp(dir=workspace.folder, prefix="run-"))
-    own_home, errors, began = folder / "home", Tail(_ERRORS_KEPT_BYTES), time.monotonic()
+    own_home, began = folder / "home", time.monotonic()
     own_home.mkdir()
     run.log(f"\n$ {executor.name}  # executor\n".encode())
     shown, cli, agent, advice = ExecutorOutput(run.log, run.secrets), executor.cli, executor.agent, ""
@@ -86,14 +86,17 @@ async def run_executor(
     try:
         if cli is None:
             launch = Launch([executor.program, *agent.command[1:]], clean_environment(agent.env))
-            exit_code, result = await _run_command(await to_thread.run_sync(confined, launch), errors, shown)
+            exit_code, result = await _run_command(await to_thread.run_sync(confined, launch), shown)
         else:
             env = await to_thread.run_sync(cli.environment, agent.env)
             start = Start(executor.program, agent.model, env, own_home, timeout_s=seconds_max)
-            async with lend_login(cli, start, run.secrets) as login:
-                child = await to_thread.run_sync(lambda: confined(cli.as_executor(start)))
-                exit_code = await run_into(folder / "printed", child, errors, shown.show_steps)
-            result = await to_thread.run_sync(_read, executor, cli, folder / "printed", exit_code, errors.text, login)
+            answer, usage, exit_code, _ = await run_agent(
+                cli, start, run.secrets, lambda: confined(cli.as_executor(start)), shown.show_steps
+            )
+            if isinstance(answer, Failure):
+                result = ExecutorRun(_ENDINGS[answer.kind], f"{executor.name}: {cli.explain(answer)}", usage=usage)
+            else:
+                result = ExecutorRun("answered", answer[: TEXT_BYTES_MAX // 4], usage=usage)
     except OverCap as passed:
         return ExecutorRun("crashed", f"It was {passed}.", time.monotonic() - began)
     except NoRoom:
@@ -119,7 +122,7 @@ async def run_executor(
 
 
 def _installation(executor: Executor) -> list[Path]:
-    """The program with the packages that it loads, and the files that a command names, such as its script."""
+    """Give the program with the packages that it loads, and the files that a command names, such as its script."""
     program = Path(executor.program)
     real = program.resolve()
     packages = [folder for folder in real.parents if folder.name == "node_modules"][-1:]
@@ -127,8 +130,8 @@ def _installation(executor: Executor) -> list[Path]:
     return [*(packages or [real]), *named] + ([] if program.is_symlink() else [program])
 
 
-async def _run_command(child: Child, errors: Tail, shown: ExecutorOutput) -> tuple[int | None, ExecutorRun]:
-    output = Tail(TEXT_BYTES_MAX // 4)
+async def _run_command(child: Child, shown: ExecutorOutput) -> tuple[int | None, ExecutorRun]:
+    output, errors = Tail(TEXT_BYTES_MAX // 4), Tail(_ERRORS_KEPT_BYTES)
 
     def note(chunk: bytes) -> None:
         errors.write(chunk)
@@ -139,13 +142,3 @@ async def _run_command(child: Child, errors: Tail, shown: ExecutorOutput) -> tup
         return exit_code, ExecutorRun("answered", output.text.strip() or "It printed no report.")
     problem = f"It exited with {exit_code}. {errors.text.strip()}".strip()
     return exit_code, ExecutorRun("outage" if exit_code == TEMPORARY_FAILURE else "crashed", problem)
-
-
-def _read(
-    executor: Executor, cli: AgentCli, printed: Path, exit_code: int | None, errors: str, login: LentLogin
-) -> ExecutorRun:
-    answer, usage = read_transcript(cli, printed, exit_code, errors, executor.agent.model)
-    if isinstance(answer, Failure):
-        failure = answer if exit_code is None else login.weigh(answer)
-        return ExecutorRun(_ENDINGS[failure.kind], f"{executor.name}: {cli.explain(failure)}", usage=usage)
-    return ExecutorRun("answered", answer[: TEXT_BYTES_MAX // 4], usage=usage)

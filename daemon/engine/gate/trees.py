@@ -110,7 +110,6 @@ class Trees:
         return await self._check("unfixed", command, sorted(self.changes.every.keys() - self.changes.tests))
 
     def rewritten_tests(self) -> list[str]:
-        """Test files that changed while the work was set up and checked."""
         return [path for path, before in self._test_stamps.items() if self._stamp(path) != before]
 
     def _up_to(self, command: str) -> tuple[str, ...]:

@@ -28,7 +28,7 @@ def _render(block: str, **values: Any) -> Iterator[str]:
 
 
 def instructions(job: Job, pages: "Pages | None" = None) -> str:
-    """They hold no text of the author's, since a CLI expands `@path` and `$name` in its prompt."""
+    """Write a reviewer's prompt. It has no text of the author's, since a CLI expands `@path` and `$name` in it."""
     return "".join(_render("instructions", guidance=job.policy.guidance.accept, pages=pages))
 
 

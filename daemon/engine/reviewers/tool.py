@@ -28,6 +28,7 @@ from verdictd.daemon.host.tail import Tail
 from verdictd.protocol.commands import Request
 from verdictd.protocol.limits import COMMAND_CHARS_MAX
 from verdictd.protocol.refusals import Refused
+from verdictd.protocol.review.verdict import NoVerdict, Verdict, parse_verdict
 
 _OUTPUT_BYTES_MAX = 12_000
 _OUTPUT_LINES_MAX = 800
@@ -54,19 +55,17 @@ class ReviewTool:
         self._pages_read: set[int] = set()
         self._commands: list[str] = []
 
-    @property
-    def blindness(self) -> str | None:
-        """Why no verdict can rest on what the reviewer has seen."""
-        return None if self._pages_read else "it made no successful tool call, so it has not seen the work"
-
-    @property
-    def unread(self) -> list[int]:
-        """The pages that an acceptance still needs."""
-        return [page for page in range(1, self._brief.required + 1) if page not in self._pages_read]
+    def verdict_in(self, answer: str) -> Verdict:
+        """Read the reviewer's answer, and hold it to what the reviewer has seen."""
+        if not self._pages_read:
+            raise NoVerdict("it made no successful tool call, so it has not seen the work")
+        verdict, unread = parse_verdict(answer), set(range(1, self._brief.required + 1)) - self._pages_read
+        if verdict.verdict == "accept" and unread:
+            raise NoVerdict(f"it accepted without reading page {min(unread)} of the brief")
+        return verdict
 
     @property
     def record(self) -> tuple[str, ...]:
-        """What it really read and ran, for the note."""
         unlisted = len(self._commands) - _LISTED_COMMANDS_MAX
         return (
             f"read {len(self._pages_read)} of {self._brief.count} pages of the brief",
@@ -140,7 +139,7 @@ class ReviewTool:
 
 
 def _listen(path: Path) -> socket.socket:
-    """Through a short link, since the path can be too long for a socket's address."""
+    """Listen through a short link, since the path can be too long for a socket's address."""
     listener = socket.socket(socket.AF_UNIX)
     with tempfile.TemporaryDirectory(dir="/tmp") as short:
         Path(short, "to").symlink_to(path.parent)

@@ -4,21 +4,17 @@ import json
 import os
 import re
 import shutil
-import tomllib
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-import pyjson5
-
 from verdictd.daemon.host.git.command import NO_USER_CONFIG, Git
 from verdictd.daemon.host.home import SetupError
 from verdictd.daemon.host.sandbox.confinement import toolchain_managers
 from verdictd.daemon.host.sandbox.environment import clean_environment
-from verdictd.daemon.host.textfiles import read_text
-from verdictd.daemon.host.usage.records import Json, table_at
+from verdictd.daemon.host.usage.records import Json
 from verdictd.protocol.globs import name_pattern
 
 TOOL_SERVER, TOOL = "review", "run"
@@ -40,7 +36,7 @@ class Failure:
 
 
 def failure(message: str, status: object = None) -> Failure:
-    """By the HTTP status where the CLI gives one, else by its words."""
+    """Classify a failure by its HTTP status where the CLI gives one, else by its words."""
     if isinstance(status, int) and status >= 400:
         is_outage = status in (408, 429) or status >= 500
         is_login = status in (401, 403) or (not is_outage and _LOGIN_WORDS.search(message) is not None)
@@ -95,7 +91,7 @@ class AgentCli(ABC):
         return not set(self.vendor_words).isdisjoint(re.findall("[a-z]+", " ".join(hints).lower()))
 
     def is_logged_in(self) -> bool:
-        """Whether a login is stored. Only its vendor can tell whether it still works."""
+        """Say whether a login is stored. Only its vendor can tell whether it still works."""
         try:
             return self._has_login(self.environment())
         except SetupError:
@@ -117,18 +113,18 @@ class AgentCli(ABC):
 
     @abstractmethod
     def as_reviewer(self, start: Start, tool_command: Sequence[str]) -> Launch:
-        """With the person's login and model, our tool, and nothing else. Raises `SetupError`."""
+        """Launch with the person's login and model, our tool, and nothing else. Raises `SetupError`."""
 
     @abstractmethod
     def as_executor(self, start: Start) -> Launch:
-        """With the person's login and model, and its own tools, which ask nobody, since it runs in our sandbox.
+        """Launch with the person's login and model, and its own tools, which ask nobody inside our sandbox.
 
         All that it keeps goes into `own_home`. Raises `SetupError`.
         """
 
     @abstractmethod
     def login_files(self, env: Mapping[str, str]) -> dict[str, Path]:
-        """The person's, by the place of each one's copy in a run's own home."""
+        """List the person's login files, by the place of each one's copy in a run's own home."""
 
     def lendable(self, content: bytes) -> bytes:
         """A login file without the tokens that work only once. Empty if it cannot be read, as while it is saved."""
@@ -139,7 +135,7 @@ class AgentCli(ABC):
         return None
 
     def as_refresher(self, start: Start) -> Launch:
-        """With no tools, on the person's own login, so that it refreshes that if it is due. Raises `SetupError`."""
+        """Launch with no tools on the person's own login, so that the CLI refreshes it. Raises `SetupError`."""
         raise NotImplementedError
 
     def explain(self, failure: Failure) -> str:
@@ -165,41 +161,8 @@ class AgentCli(ABC):
         return failure(f"it exited with {exit_code}. {errors.strip()[-900:]}")
 
 
-def json_object(content: bytes) -> Json:
-    """Empty unless it is one."""
-    try:
-        return table_at(json.loads(content))
-    except (ValueError, RecursionError):
-        return {}
-
-
-def read_settings(path: Path) -> Json:
-    """A CLI's TOML file, or its JSON file, which may have comments. Empty if there is none."""
-    if not path.exists():
-        return {}
-    text = read_text(path)
-    try:
-        return tomllib.loads(text) if path.suffix == ".toml" else table_at(pyjson5.loads(text))
-    except ValueError as error:
-        raise SetupError(f"{path}: {error}") from None
-    except pyjson5.Json5DecoderException as error:
-        if isinstance(error, pyjson5.Json5EOF) and error.result is None:
-            return {}  # It is empty, or all comments.
-        # The error's own text quotes what was read so far, which can hold a key.
-        line = text.count("\n", 0, int(near[1])) + 1 if (near := re.search(r"near (\d+)", error.message or "")) else 1
-        raise SetupError(f"{path}: this is not JSON, from about line {line}") from None
-
-
-def json_bytes(login: Json) -> bytes:
-    return json.dumps(login).encode() if login else b""
-
-
-def seconds_of(milliseconds: object) -> float | None:
-    return milliseconds / 1000 if isinstance(milliseconds, int | float) and milliseconds > 0 else None
-
-
 def fenced_folder(fence: Path) -> Path:
-    """An empty folder. The CLIs search upwards from it for instructions, plugins and .env files, and stop at these."""
+    """Make an empty folder from which a CLI's upward search for instructions, plugins and .env files finds none."""
     (fence / "empty").mkdir(parents=True)
     Git(fence, NO_USER_CONFIG).bytes("init", "--quiet", "--template=")
     (fence / ".env").touch()

@@ -5,19 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from verdictd.daemon.host.agent_folders import claude_home
-from verdictd.daemon.host.agents.base import (
-    TOOL,
-    TOOL_SERVER,
-    AgentCli,
-    Failure,
-    Launch,
-    Start,
-    failure,
-    json_bytes,
-    json_object,
-    read_settings,
-    seconds_of,
-)
+from verdictd.daemon.host.agents.base import TOOL, TOOL_SERVER, AgentCli, Failure, Launch, Start, failure
+from verdictd.daemon.host.agents.settings import json_bytes, json_object, read_settings, seconds_of
 from verdictd.daemon.host.usage.records import Json, table_at, text_at
 from verdictd.protocol.review.verdict import SCHEMA
 

@@ -12,17 +12,8 @@ from pathlib import Path
 import tomli_w
 
 from verdictd.daemon.host.agent_folders import codex_home
-from verdictd.daemon.host.agents.base import (
-    TOOL_SERVER,
-    AgentCli,
-    Failure,
-    Launch,
-    Start,
-    failure,
-    json_bytes,
-    json_object,
-    read_settings,
-)
+from verdictd.daemon.host.agents.base import TOOL_SERVER, AgentCli, Failure, Launch, Start, failure
+from verdictd.daemon.host.agents.settings import json_bytes, json_object, read_settings
 from verdictd.daemon.host.home import SetupError
 from verdictd.daemon.host.usage.records import Json, at, table_at, text_at
 from verdictd.protocol.review.verdict import SCHEMA

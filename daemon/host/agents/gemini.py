@@ -9,7 +9,8 @@ from pathlib import Path
 from dotenv import dotenv_values
 
 from verdictd.daemon.host.agent_folders import gemini_home
-from verdictd.daemon.host.agents.base import TOOL, TOOL_SERVER, AgentCli, Failure, Launch, Start, failure, read_settings
+from verdictd.daemon.host.agents.base import TOOL, TOOL_SERVER, AgentCli, Failure, Launch, Start, failure
+from verdictd.daemon.host.agents.settings import read_settings
 from verdictd.daemon.host.textfiles import read_text
 from verdictd.daemon.host.usage.records import Json, text_at
 

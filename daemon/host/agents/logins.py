@@ -20,7 +20,8 @@ import anyio
 import structlog
 from anyio import to_thread
 
-from verdictd.daemon.host.agents.base import AgentCli, Failure, Start, fenced_folder, json_object
+from verdictd.daemon.host.agents.base import AgentCli, Failure, Start, fenced_folder
+from verdictd.daemon.host.agents.settings import json_object
 from verdictd.daemon.host.home import SetupError
 from verdictd.daemon.host.secrets.hiding import Secret, Secrets
 from verdictd.daemon.host.secrets.values import is_secret_name, secret, settings_in
@@ -104,7 +105,7 @@ class LentLogin:
 
 @asynccontextmanager
 async def lend_login(cli: AgentCli, start: Start, secrets: Secrets) -> AsyncIterator[LentLogin]:
-    """For the length of a run in `start.own_home`. Each token that is lent is added to `secrets`."""
+    """Lend the login for the length of a run in `start.own_home`. Each lent token is added to `secrets`."""
     login, raised = LentLogin(cli, start, secrets), None
 
     async def follow() -> None:
@@ -131,7 +132,7 @@ def keys_in(settings: Iterable[tuple[str, str]], owner: str) -> Iterator[Secret]
 
 
 def _put(own_home: Path, place: str, content: bytes) -> None:
-    """In one step, and through no link, since an executor can write to that folder."""
+    """Write a file in one step and through no link, since an executor can write to that folder."""
     folder, name = os.path.split(place)
     (own_home / folder).mkdir(exist_ok=True)
     opened = os.open(own_home / folder, os.O_DIRECTORY | os.O_NOFOLLOW)

@@ -45,7 +45,7 @@ def _propose(files: Committed) -> Recipe | None:
 
 
 def _npm(text: str) -> str:
-    """Also yarn 1's file, which has a space in place of the equals sign."""
+    """Filter an .npmrc, or yarn 1's file, which has a space in place of the equals sign."""
     settings = (re.fullmatch(r"""\s*"?([^\s"=#;]+)"?\s*[=\s]\s*(.*?)\s*""", line) for line in text.splitlines())
     return "".join(f"{each[0]}\n" for each in settings if each and is_needed(each[1], each[2], _NPM))
 

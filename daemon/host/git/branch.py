@@ -51,7 +51,7 @@ class Branch:
         return None
 
     def commit_of(self, task_id: str, tip: str, base: str) -> str | None:
-        """Where a task's work is on it already, as after a crash between the landing and its record."""
+        """Find a task's commit on the branch, as after a crash between the landing and its record."""
         trailer = f"--format=%H %(trailers:key={TASK_TRAILER},valueonly,separator=%x20)"
         listed = self.repository.git.text(
             "log", "--no-show-signature", "--ignore-missing", trailer, tip, f"^{base}", "--"

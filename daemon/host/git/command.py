@@ -71,7 +71,7 @@ class Git:
         return done.stdout or b""
 
     def beginning(self, *arguments: str, size: int) -> builtins.bytes:
-        """Of an output that can be larger than memory. git ends when it finds the pipe closed."""
+        """Read the beginning of an output that can be larger than memory. git ends when it finds the pipe closed."""
         reading, writing = os.pipe()
 
         def write() -> None:
@@ -99,7 +99,7 @@ class Git:
         return list(zip(fields[::2], fields[1::2], strict=True))
 
     def changed_files(self, before: str, after: str) -> dict[str, str]:
-        """Each changed path with git's letter for it: A, M, D or T."""
+        """Give each changed path with git's letter for it: A, M, D or T."""
         pairs = self.pairs("diff-tree", "-r", "-z", "--name-status", before, after)
         return {path: change for change, path in pairs}
 
@@ -108,12 +108,12 @@ class Git:
             self.fields("update-index", "-z", *options, stdin=entries)
 
     def sizes(self, objects: Iterable[str]) -> dict[str, int]:
-        """Of those that exist."""
+        """Give the size of each of these objects that exists."""
         rows = self.text("cat-file", "--batch-check=%(objectname) %(objectsize)", stdin="\n".join(objects))
         return {name: int(size) for name, size in map(str.split, rows.splitlines()) if size.isdigit()}
 
     def attempt(self, *arguments: str) -> str | None:
-        """For commands whose failure is an answer, such as an unknown revision."""
+        """Run a command whose failure is an answer, such as an unknown revision."""
         try:
             return self.text(*arguments)
         except GitError:

@@ -23,7 +23,6 @@ _UNCOMMITTED = "is a submodule with uncommitted changes. Commit them inside it"
 
 
 def task_ref(task_id: str) -> str:
-    """The prefix of the refs that keep a task's work in the store."""
     return f"refs/work/{digest(task_id)}"
 
 
@@ -47,7 +46,7 @@ class Intake:
         self.git = self._git_in(work)
 
     def snapshot(self) -> tuple[str, list[str]]:
-        """The work tree as a git tree, and the untracked paths that were left out of it."""
+        """Give the work tree as a git tree, and the untracked paths that were left out of it."""
         untracked = self._work.untracked()
         if (home := self._store.home.root).is_relative_to(self._work.top):
             untracked = [path for path in untracked if not (self._work.top / path).is_relative_to(home)]
@@ -67,7 +66,7 @@ class Intake:
             )
 
     def only_under(self, paths: Sequence[str], base: str, tree: str) -> str:
-        """The base, plus what `tree` changes under `paths`."""
+        """Give the base, plus what `tree` changes under `paths`."""
         changes = self._changes(base, tree, *paths)
         self._read_tree(base)
         self.git.update_index([f"{raw[1]} {raw[3]}\t{path}" for path, raw in changes.items()], "--index-info")
@@ -148,7 +147,7 @@ class Intake:
             alternates.writelines(os.fsencode(folder) + b"\n" for folder in folders)
 
     def _is_edited(self, parent: WorkTree, path: str) -> bool:
-        """`git status` would tell, but it runs the submodule's filters."""
+        """Say whether a submodule has uncommitted changes. `git status` would tell, but it runs filters."""
         if not ((inner := parent.submodule(path)) and (head := inner.head())):
             return False
         snapshot = take_snapshot(self._git_in(inner), inner, [])
@@ -166,7 +165,7 @@ class Intake:
         return {submodules.kept_as(commit): inner for _, commit, inner in found if inner}
 
     def _changes(self, base: str, tree: str, *paths: str) -> dict[str, list[str]]:
-        """Each path with its old and new mode, and its old and new object."""
+        """Give each path with its old and new mode, and its old and new object."""
         pairs = self.git.pairs("diff-tree", "-r", "-z", "--ignore-submodules=none", base, tree, "--", *paths)
         return {path: raw.split() for raw, path in pairs}
 

@@ -65,7 +65,7 @@ def _copy_index(work: WorkTree, index: Path) -> None:
 
 
 def _index_entries(git: Git) -> dict[str, str]:
-    """Each path with its tag, mode, object and stage."""
+    """Give each path with its tag, mode, object and stage."""
     rows = (row.partition("\t") for row in git.fields("ls-files", "-z", "-v", "--stage"))
     return {path: entry for entry, _, path in rows}
 

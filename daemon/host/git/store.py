@@ -60,7 +60,7 @@ class GitStore:
         return text[:chars_max]
 
     def write_diff(self, base: str, commit: str, target: Path) -> None:
-        """With a summary, and to a file, since it can be larger than memory."""
+        """Write the diff with a summary to a file, since it can be larger than memory."""
         with target.open("wb") as file:
             for command in self._diffs(base, commit):
                 self.git.bytes(*command, "--stat=200", into=file)
@@ -69,7 +69,7 @@ class GitStore:
         return self.git.changed_files(base, commit)
 
     def write_changed_files(self, base: str, commit: str, target: Path) -> None:
-        """The names and the contents of all that the change adds or edits, binary files too, one after another."""
+        """Give the names and the contents of all that the change adds or edits, binary files too, one after another."""
         changes = [(raw.split(), path) for raw, path in self.git.pairs("diff-tree", "-r", "-z", base, commit)]
         blobs = "".join(f"{raw[3]}\n" for raw, _ in changes if raw[4] != "D")
         with target.open("wb", buffering=0) as file:
@@ -77,7 +77,7 @@ class GitStore:
             self.git.bytes("cat-file", "--batch", stdin=blobs.encode(), into=file)
 
     def holds(self, commit: str, line: bytes) -> bool:
-        """Whether some file of the commit has this text in it. It goes on standard input, since it may be a secret."""
+        """Say whether some file of the commit has this text in it. It goes on standard input, since it may be a secret."""
         try:
             self.git.bytes("grep", "--quiet", "--fixed-strings", "-f", "-", commit, "--", stdin=line + b"\n")
         except GitError:
@@ -111,7 +111,6 @@ class GitStore:
                     Git(folder, NO_USER_CONFIG).text("config", "--add", "submodule.active", pathspec)
 
     def _diffs(self, base: str, commit: str) -> Iterator[tuple[str, ...]]:
-        """The commands that print the change. What changed inside a submodule follows the rest."""
         compared = [(base, commit, "")]
         if now := {path: tree for path, _, tree in submodules.trees(self.git, commit) if tree}:
             before = {path: tree for path, _, tree in submodules.trees(self.git, base)}

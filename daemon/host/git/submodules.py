@@ -12,13 +12,12 @@ def kept_as(commit: str) -> str:
 
 
 def links(git: Git, tree: str) -> dict[str, str]:
-    """The submodules of a tree, each with its commit."""
     rows = (row.partition("\t") for row in git.fields("ls-tree", "-r", "-d", "-z", "--full-tree", tree))
     return {path: entry.split()[2] for entry, _, path in rows if entry.startswith(SUBMODULE_MODE)}
 
 
 def trees(git: Git, tree: str, prefix: str = "") -> Iterator[tuple[str, str, str | None]]:
-    """Path, commit and tree of each submodule, nested ones after their parent. No tree if its commit is not here."""
+    """List each submodule's path, commit and tree, parents first. The tree is None if the commit is not here."""
     for path, commit in links(git, tree).items():
         candidates = (git.attempt("rev-parse", "--verify", f"{name}^{{tree}}") for name in (kept_as(commit), commit))
         inner = next(filter(None, candidates), None)
@@ -28,7 +27,7 @@ def trees(git: Git, tree: str, prefix: str = "") -> Iterator[tuple[str, str, str
 
 
 def object_folders(git_dir: Path) -> Iterator[Path]:
-    """Of the submodules that were ever initialised there. A new linked work tree has none, but its main one has."""
+    """List the object folders of all submodules that were ever initialised there."""
 
     def below(folder: Path) -> Iterator[Path]:
         if (folder / "HEAD").is_file():

@@ -50,12 +50,12 @@ class WorkTree:
         return any((self.git_dir / name).is_dir() for name in ("rebase-merge", "rebase-apply"))
 
     def submodule(self, path: str) -> "WorkTree | None":
-        """None unless it is checked out."""
+        """Give a submodule's work tree, or None unless it is checked out."""
         folder = self.top / path
         return WorkTree.at(folder) if is_direct(folder) and (folder / ".git").exists() else None
 
     def head(self) -> str:
-        """Empty in a repository that has no commit yet."""
+        """Give HEAD's commit, or an empty text in a repository that has none yet."""
         return self.git.attempt("rev-parse", "--verify", "--quiet", "HEAD^{commit}") or ""
 
     def commit(self, revision: str) -> str:
@@ -67,7 +67,7 @@ class WorkTree:
         return self.git.attempt("merge-base", "--is-ancestor", earlier, later) is not None
 
     def untracked(self) -> list[str]:
-        """Files that are neither tracked nor ignored. A nested repository comes as one name that ends in a slash."""
+        """List files that are neither tracked nor ignored. A nested repository is one name that ends in a slash."""
         return self.git.fields("ls-files", "-z", "--others", "--exclude-standard")
 
     def content_settings(self) -> tuple[str, ...]:
@@ -76,7 +76,7 @@ class WorkTree:
         return tuple(part for line in lines for part in ("-c", line.replace(" ", "=", 1)))
 
     def newest_upstream_commit(self, base: str, head: str) -> str:
-        """`base`, or the newest commit after it that came into `head` from upstream, through a pull or a rebase."""
+        """Find the newest commit after `base` that a pull or a rebase brought into `head`, or else give `base`."""
         if head == base:
             return base
         branch = self.git.attempt("symbolic-ref", "--quiet", "HEAD")
@@ -89,7 +89,7 @@ class WorkTree:
         return base
 
     def _last_arrival(self, ref: str) -> str | None:
-        """Where a ref stood before any later pushes from here, since what the author pushed is not upstream's."""
+        """Find where a ref stood before any pushes from here, since what the author pushed is not upstream's."""
         target = self.git.attempt("rev-parse", "--verify", "--quiet", "--symbolic-full-name", ref)
         if not target:
             return None

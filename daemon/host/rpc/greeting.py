@@ -1,6 +1,8 @@
 """What verdictd adds to MCP on the wire. The bridge imports this, so it uses only the standard library."""
 
+import json
 import os
+from typing import Any
 
 from verdictd.daemon import __version__
 
@@ -28,7 +30,7 @@ def hello(
 
 
 def version_mismatch(client_version: str | None) -> str | None:
-    """Why the daemon will not serve a client of this version."""
+    """Say why the daemon will not serve a client of this version."""
     if client_version in (None, __version__):
         return None
     return (
@@ -36,3 +38,16 @@ def version_mismatch(client_version: str | None) -> str | None:
         f"{__version__}, so nothing was done. Restart the daemon from the same installation as the client: "
         "`verdictd install` does that for the service."
     )
+
+
+def encode_line(message: object) -> bytes:
+    return json.dumps(message, ensure_ascii=False, separators=(",", ":")).encode(errors="backslashreplace") + b"\n"
+
+
+def read_loosely(line: bytes, errors: str = "replace") -> dict[str, Any]:
+    """Read as much of a line as can be read. Anything but a JSON object gives an empty one."""
+    try:
+        message = json.loads(line.decode(errors=errors))
+    except (ValueError, RecursionError):
+        return {}
+    return message if isinstance(message, dict) else {}

@@ -2,12 +2,12 @@
 
 import json
 import re
-from typing import Any
 
 import mcp_types as types
 from mcp.shared.dispatcher import as_request_id
 from pydantic import ValidationError
 
+from verdictd.daemon.host.rpc.greeting import read_loosely
 from verdictd.protocol.limits import NAME_CHARS_MAX
 from verdictd.protocol.refusals import Refused
 
@@ -18,7 +18,7 @@ _ID_AT_AN_EDGE = re.compile(rb"\A\s*\{[^{]*?" + _ID + rb"|" + _ID + rb"[^{}]*\}\
 class BadLine(Refused):
     def __init__(self, line: bytes, problem: str, rpc_code: int = types.INVALID_REQUEST) -> None:
         super().__init__("invalid_argument", f"That line is not a request. {problem}")
-        self.request_id = as_request_id(_loosely(line).get("id"))
+        self.request_id = as_request_id(read_loosely(line).get("id"))
         self.rpc_code = rpc_code
 
 
@@ -31,7 +31,7 @@ def parse_message(line: bytes) -> types.JSONRPCMessage:
             raise BadLine(line, f"{first['msg']}. Send one JSON object a line, in UTF-8.", types.PARSE_ERROR) from None
         raise BadLine(line, "It needs `jsonrpc` '2.0', a `method`, and `params` as an object.") from None
     # A request with an id of the wrong type passes for a notification, and would get no answer.
-    if isinstance(message, types.JSONRPCNotification) and _loosely(line).get("id") is not None:
+    if isinstance(message, types.JSONRPCNotification) and read_loosely(line).get("id") is not None:
         raise BadLine(line, "Its `id` must be a string or a whole number.")
     # The SDK would quote it whole.
     if isinstance(message, types.JSONRPCRequest) and len(message.method) > NAME_CHARS_MAX:
@@ -44,15 +44,6 @@ def error_line(request_id: object, code: int, refusal: Refused) -> bytes:
     return json.dumps({"jsonrpc": "2.0", "id": request_id, "error": error}).encode() + b"\n"
 
 
-def _loosely(line: bytes) -> dict[str, Any]:
-    """As much of a refused line as can be read, so that the refusal can name its request."""
-    try:
-        message = json.loads(line.decode(errors="replace"))
-    except (ValueError, RecursionError):
-        return {}
-    return message if isinstance(message, dict) else {}
-
-
 def id_at_an_edge(edges: bytes) -> object:
     found = _ID_AT_AN_EDGE.search(edges)
-    return _loosely(b'{"id":' + (found[1] or found[2]) + b"}").get("id") if found else None
+    return read_loosely(b'{"id":' + (found[1] or found[2]) + b"}").get("id") if found else None

@@ -40,7 +40,7 @@ class _Allowance:
         self._borrowed = 0
 
     def hold(self, size: int) -> bool:
-        """Whether the connection may hold this much in all. If so, it now does."""
+        """Say whether the connection may hold this much in all. If so, it now does."""
         if size <= _OWN_BYTES and not self._borrowed:
             return True
         borrowed = max(size - _OWN_BYTES, 0)
@@ -160,7 +160,7 @@ class Wire:
             self._answered = None
 
     def _hold(self, line_bytes: int) -> bool:
-        """Whether there is room for the line that is being read, beside the calls in progress."""
+        """Say whether there is room for the line that is being read, beside the calls in progress."""
         if has_room := self._allowance.hold(self._call_bytes + line_bytes):
             self._line_bytes = line_bytes
         return has_room

@@ -152,7 +152,7 @@ class CapWatch:
         self._is_disks_fault = self._fault is not None
 
     def _headroom(self) -> int:
-        """What it can still write, if all that the disk has lost since it was measured is its doing."""
+        """Give what it can still write, if all that the disk has lost since it was measured is its doing."""
         free = self._free()
         return min(free - self._reserve, self._caps.disk_bytes - self._size - (self._free_when_measured - free))
 
@@ -175,7 +175,7 @@ class CapWatch:
                             waiting.append(entry.path)
 
     def _unlinked_files(self, processes: list[psutil.Process]) -> dict[int, os.stat_result]:
-        """Such as the one in which pytest keeps what a test prints. Only Linux shows them."""
+        """Find open files that have no name, such as pytest's captured output. Only Linux shows them."""
         device, found = self._folders[0].stat().st_dev, {}
         for process in processes:
             with suppress(OSError):
@@ -193,7 +193,7 @@ def _descendants(pid: int) -> list[psutil.Process]:
 
 
 def _memory(processes: list[psutil.Process], is_exact: bool) -> int:
-    """With the files in the sandbox's /dev/shm, which are memory too."""
+    """Add up their memory, with the files in the sandbox's /dev/shm, which are memory too."""
     total = 0
     for process in processes:
         with suppress(psutil.Error):

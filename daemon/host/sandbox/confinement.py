@@ -41,7 +41,7 @@ class Confinement:
 
 
 def sandbox_problem() -> str | None:
-    """Why nothing can be confined on this machine, and how to fix that."""
+    """Say why nothing can be confined on this machine, and how to fix that."""
     if sys.platform == "darwin":
         # The real profile with all of its rules, since one that does not compile would fail every check.
         nowhere, caps = Path("/var/empty"), Caps(0, 0, 0)
@@ -114,7 +114,7 @@ def toolchain_managers() -> dict[str, str]:
 
 
 def toolchains(confinement: Confinement) -> list[Path]:
-    """The folders on PATH and those of `programs`, each with the installation that it belongs to."""
+    """Give the folders on PATH and those of `programs`, each with the installation that it belongs to."""
     home = Path.home()
     folders = [home / name for name in every("installations")] + [Path(sys.prefix), Path(sys.base_prefix)]
     folders += map(Path, toolchain_managers().values())

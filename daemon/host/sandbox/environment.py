@@ -13,14 +13,13 @@ _CERTIFICATE_SETTING = re.compile(r"""^\s*(?:cafile|cert|cainfo)\s*=\s*["']?(/[^
 
 
 def certificates(env: Mapping[str, str], settings: Iterable[str] = ()) -> list[Path]:
-    """Those that `env` and the registry settings name."""
     named = [value for name, value in env.items() if _CERTIFICATE_VARIABLE.fullmatch(name)]
     named += [path for text in settings for path in _CERTIFICATE_SETTING.findall(text)]
     return [path for path in map(Path, dict.fromkeys(named)) if path.is_absolute() and os.path.exists(path)]
 
 
 def clean_environment(passed: Sequence[str] = ()) -> dict[str, str]:
-    """PATH, HOME, USER, locale, proxy and CA settings, and the variables named. Nothing else of the daemon's."""
+    """Keep PATH, HOME, USER, locale, proxy and CA settings, and the variables named, and nothing else."""
     return {
         name: value
         for name, value in os.environ.items()

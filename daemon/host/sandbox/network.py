@@ -36,7 +36,7 @@ _LOOPBACK_PORT = re.compile(r"(?:^|[/@\s])(?:localhost|127(?:\.\d+){3}|\[::1\]):
 
 
 def network_problem() -> str | None:
-    """Why no sandbox can have the network on this machine, and how to fix that."""
+    """Say why no sandbox can have the network on this machine, and how to fix that."""
     if sys.platform == "darwin":
         return None
     if shutil.which("slirp4netns") is None:
@@ -47,7 +47,6 @@ def network_problem() -> str | None:
 
 
 def port_advice(settings: Iterable[str], host_ports: Collection[int]) -> str:
-    """What to say if these settings name a port of this machine that the sandbox does not reach."""
     ports = sorted({int(port) for text in settings for port in _LOOPBACK_PORT.findall(text)} - set(host_ports))
     return (
         f"Your settings name ports of this machine. To reach them, add {ports} to `host_ports` in config.toml."
@@ -101,7 +100,7 @@ class Uplink:
         await anyio.sleep_forever()
 
     async def _namespaces(self) -> tuple[int, int]:
-        """As descriptors, since bubblewrap moves its process on to another user namespace."""
+        """Open the sandbox's namespaces as descriptors, since bubblewrap moves on to another user namespace."""
         info = b""
         while not info.rstrip().endswith(b"}"):
             await trio.lowlevel.wait_readable(self._info)

@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import takewhile
 from operator import eq
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import msgspec
 
+from verdictd.daemon.host.plaintext import map_texts
 from verdictd.daemon.host.tail import Tail
 
 T = TypeVar("T")
@@ -16,7 +17,7 @@ HIDDEN = b"[hidden]"
 _PIECE_BYTES_MIN = 6
 _ELLIPSES = (b"...", "…".encode())
 _LINE_BYTES_MAX = 1 << 16
-_FIXED_CHOICES = ("verdict", "source")
+_FIXED_CHOICES = ("verdict", "source", "kind", "question")
 
 
 @dataclass(frozen=True)
@@ -61,22 +62,11 @@ class Secrets:
         return self.hide(text.encode(errors="replace")).decode(errors="replace") if self else text
 
     def hide_in(self, result: T) -> T:
-        """A struct, with every text in it hidden."""
-
-        def clean(part: Any) -> Any:
-            if isinstance(part, dict):
-                return {
-                    name: item if name in _FIXED_CHOICES and isinstance(item, str) else clean(item)
-                    for name, item in part.items()
-                }
-            if isinstance(part, list | tuple):
-                return [clean(item) for item in part]
-            return self.hide_text(part) if isinstance(part, str) else part
-
-        return msgspec.convert(clean(msgspec.to_builtins(result)), type(result)) if self else result
+        hidden = map_texts(msgspec.to_builtins(result), self.hide_text, _FIXED_CHOICES)
+        return msgspec.convert(hidden, type(result)) if self else result
 
     def places_in(self, data: bytes) -> list[tuple[int, int]]:
-        """In order. Those that overlap are one."""
+        """List where the secrets lie, in order. Places that overlap are joined."""
         places: list[tuple[int, int]] = []
         for start, end in sorted(place for secret in self for place in _places(data, secret)):
             if places and start < places[-1][1]:
@@ -101,7 +91,6 @@ def _places(data: bytes, secret: Secret) -> Iterator[tuple[int, int]]:
 
 
 def _shared(one: bytes, other: bytes) -> int:
-    """The length of their common beginning."""
     return len(list(takewhile(bool, map(eq, one, other))))
 
 

@@ -58,7 +58,7 @@ def _parts_of_addresses(text: str, source: str) -> Iterator[Secret]:
 
 
 def copied_files(copied: Mapping[Path, Path]) -> list[tuple[str, Path]]:
-    """The place and the source of each file that `copy` brings, given its matches by their places."""
+    """Give the place and the source of each file that `copy` brings, given its matches by their places."""
     named = sorted(copied.items(), key=lambda each: each[1].is_dir())
     files = ((str(place / file.relative_to(source)), file) for place, source in named for file in _files(source, place))
     return list(islice(files, _FILES_MAX))
@@ -76,7 +76,7 @@ def _secrets_of(place: str, file: Path, _stamp: object) -> list[Secret]:
 
 
 def small_text(file: Path) -> str | None:
-    """None for a link, and for a file that is large or binary."""
+    """Read a file's text. A link, a large file and a binary one give None."""
     with suppress(OSError):
         if file.is_file() and not file.is_symlink() and file.stat().st_size <= FILE_BYTES_MAX:
             content = file.read_bytes()

@@ -52,7 +52,7 @@ def looks_secret(top: Path, path: str) -> bool:
 
 @cache
 def _vendor_rules() -> list[re.Pattern[str]]:
-    """Those of detect-secrets' rules that match only a key. They take 0.1 s to load, so they load when needed."""
+    """Load those of detect-secrets' rules that match only a key. That takes 0.1 s, so it is done when needed."""
     from detect_secrets.plugins import aws, github_token, npm, private_key, sendgrid, slack, square_oauth, stripe
 
     detectors = (

@@ -67,7 +67,7 @@ def without_users(text: str) -> str:
 
 
 def secrets_of_file(text: str, source: str, *, is_code: bool = False) -> Iterator[Secret]:
-    """Of a settings file, every value that is not ordinary. Of code or data, only what is named as a secret."""
+    """Find a settings file's values that are not ordinary. In code or data, only named secrets count."""
     settings = list(settings_in(text, is_code=is_code))
     for name, value in settings:
         if is_secret_name(name):

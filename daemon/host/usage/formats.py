@@ -121,7 +121,7 @@ def _gemini(key: str, model: str, *, prompt: int, cached: int, output: int, tota
 
 
 def _gemini_json(record: Json, session: str) -> list[Count]:
-    """Both `-o json` and `-o stream-json`, which name the same figures differently."""
+    """Read both `-o json` and `-o stream-json`, which name the same figures differently."""
     counts = []
     for model, figures in table_at(record, "stats", "models").items():
         tokens = table_at(figures, "tokens")
@@ -151,7 +151,7 @@ class _Format:
 
 
 def read_usage(records: Iterable[Json]) -> Reading | None:
-    """By the first format that finds any tokens."""
+    """Read the usage by the first format that finds any tokens."""
     formats = [
         _Format("claude-json", _claude_json),
         _Format("claude-transcript", _claude_transcript),

@@ -62,7 +62,6 @@ def _close(db: sqlite3.Connection, task: Task, day: date) -> None:
 async def totals(
     scan: Scan, project: Projects, since: date, by: Literal["day", "executor"] | None = None
 ) -> list[dict[str, Any]]:
-    """One row for each value of `by`, or one in all."""
     wanted, parameters = matching({"project": project})
     query = f"""SELECT {by or "NULL"}, {", ".join(f"ifnull(sum({name}), 0)" for name in _SUMS)} FROM outcomes
                 WHERE day >= :since AND {wanted} {f"GROUP BY {by}" if by else ""}"""

@@ -57,7 +57,6 @@ def shipment(db: sqlite3.Connection, task_id: str, released_in: Projects = None)
 def verified_tasks(
     db: sqlite3.Connection, project: str | None, *, shipped: bool, limit: int, offset: int = 0
 ) -> list[Task]:
-    """Verified tasks that have been shipped, or have yet to be, latest first."""
     order = "ORDER BY release_seq DESC, seq DESC LIMIT :limit OFFSET :offset"
     chosen = f"SELECT task_id {_verified(project, shipped)} {order}"
     query = f"SELECT state FROM ({chosen}) CROSS JOIN tasks ON id = task_id"

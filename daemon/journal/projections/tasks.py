@@ -135,7 +135,7 @@ def held_by(db: sqlite3.Connection, actor_id: str) -> list[Task]:
 
 
 def on_offer(db: sqlite3.Connection, project: Projects, now: datetime, limit: int) -> list[Task]:
-    """Ready and eligible tasks, best first. One that was just returned is left for its author to retake."""
+    """List ready and eligible tasks, best first. One that was just returned is left for its author."""
     wanted, parameters = matching({"project": project})
     clauses = f"WHERE on_offer AND (reserved_until IS NULL OR reserved_until <= :now) AND {wanted}"
     parameters |= {"now": to_time(now), "limit": limit}
@@ -143,7 +143,6 @@ def on_offer(db: sqlite3.Connection, project: Projects, now: datetime, limit: in
 
 
 def stopped(db: sqlite3.Connection, project: str) -> list[Task]:
-    """Failed tasks that the person has yet to answer."""
     groups, parameters = _groups({"project": project, "status": Status.FAILED, "needs_user": True})
     clauses = f"INDEXED BY tasks_by_project WHERE project = :project AND facets IN (SELECT facets {groups})"
     found = _select(db, clauses, parameters | {"project": project})
@@ -163,7 +162,7 @@ def last_accepted_in(db: sqlite3.Connection, workdir: str, before: datetime) -> 
 
 
 def count(db: sqlite3.Connection, equal: Mapping[str, object]) -> int:
-    """How many tasks have the `project` and the facets in `equal`."""
+    """Count the tasks that have the `project` and the facets in `equal`."""
     groups, parameters = _groups(equal)
     return int(db.execute(f"SELECT total(tasks) {groups}", parameters).fetchall()[0][0])
 

@@ -47,7 +47,7 @@ async def architecture_check(call: Call, request: ArchitectureCheck, home: Home)
 
 
 async def _touched_files(home: Home, task: Task) -> list[str] | None:
-    """None while the work can still change, or once it has been pruned."""
+    """List the changed files. Gives None while the work can still change, or once it has been pruned."""
     if (pin := task.work.pin) and (task.status is Status.REPORTED or task.is_closed):
         with suppress(GitError):
             store = GitStore(home, task.project)

@@ -6,21 +6,13 @@ from msgspec.structs import asdict
 
 from verdictd.actors.dispatcher import Dispatcher
 from verdictd.actors.ledger import Outcome
-from verdictd.daemon.mcp.replies import BODY_BYTES_MAX, leading
+from verdictd.daemon.mcp.replies import BODY_BYTES_MAX, OfAnyProject, OfProject, leading
 from verdictd.daemon.mcp.tool import PERSON_ONLY, UNLISTED, reads, writes
 from verdictd.daemon.services.call import Call
-from verdictd.protocol.commands import DispatchTask, Request
+from verdictd.protocol.commands import DispatchTask
 from verdictd.protocol.events import DispatchPaused, DispatchResumed, Event
 from verdictd.protocol.identity import require_person
 from verdictd.protocol.runs import Pause
-
-
-class OfProject(Request, frozen=True):
-    project: str
-
-
-class DispatchStatus(Request, frozen=True):
-    project: str | None = None
 
 
 def _status(call: Call, dispatcher: Dispatcher, project: str) -> dict[str, Any]:
@@ -71,7 +63,7 @@ async def dispatch_task(call: Call, request: DispatchTask) -> Outcome:
 
 
 @reads(shown_to=UNLISTED, keeps_to_scope=True)
-async def dispatch_status(call: Call, request: DispatchStatus, dispatcher: Dispatcher) -> dict[str, Any]:
+async def dispatch_status(call: Call, request: OfAnyProject, dispatcher: Dispatcher) -> dict[str, Any]:
     """For each project where autopilot is on or an executor is running: what runs, and what today has cost."""
     busy = {run.task.project for run in dispatcher.runs.values()}
     names = (

@@ -8,26 +8,21 @@ from msgspec import Meta
 
 from verdictd.daemon.journal.projections import outcomes, tasks, usage
 from verdictd.daemon.journal.rows import Projects
-from verdictd.daemon.mcp.replies import leading
+from verdictd.daemon.mcp.replies import OfAnyProject, leading
 from verdictd.daemon.mcp.tool import UNLISTED, reads
 from verdictd.daemon.services.call import Call
-from verdictd.protocol.commands import Request
 from verdictd.protocol.tasks.task import Status
 
 _EXECUTORS_BYTES_MAX = 10_000
 _DAYS_CHARTED_MAX = 90
 
 
-class CountTasks(Request, frozen=True):
-    project: str | None = None
-
-
-class TaskStats(CountTasks, frozen=True):
+class TaskStats(OfAnyProject, frozen=True):
     days: Annotated[int, Meta(ge=1, le=36_500)] = 30
 
 
 @reads(shown_to=UNLISTED, keeps_to_scope=True)
-async def count_tasks(call: Call, request: CountTasks) -> dict[str, Any]:
+async def count_tasks(call: Call, request: OfAnyProject) -> dict[str, Any]:
     """How many tasks there are. Of the ACCEPTED ones, `unreviewed` were done by the person or imported."""
     scope = {"project": _projects(call, request)}
 
@@ -67,7 +62,7 @@ async def usage_stats(call: Call, request: TaskStats) -> dict[str, Any]:
     return {"usage": await usage.totals(call.journal.scan, project, start)}
 
 
-def _projects(call: Call, request: CountTasks) -> Projects:
+def _projects(call: Call, request: OfAnyProject) -> Projects:
     return call.scope(request.project and call.registry.project(request.project).name)
 
 

@@ -6,6 +6,7 @@ from msgspec import Meta
 
 from verdictd.daemon.journal import events
 from verdictd.daemon.journal.projections import tasks
+from verdictd.daemon.mcp.replies import OfAnyProject
 from verdictd.daemon.mcp.tool import UNLISTED, reads
 from verdictd.daemon.mcp.tools.reading import events_of
 from verdictd.daemon.services.call import Call
@@ -17,10 +18,6 @@ from verdictd.protocol.tasks.task import Task
 _NAMESAKES_READ_MAX = 200
 _NAMESAKES_SHOWN_MAX = 8
 _NAME_CHARS_SHOWN_MAX = 600
-
-
-class Whereabouts(Request, frozen=True):
-    project: str | None = None
 
 
 class FindTask(Request, frozen=True):
@@ -35,7 +32,7 @@ class LogStart(Request, frozen=True):
 
 
 @reads(shown_to=UNLISTED, keeps_to_scope=True)
-async def whereabouts(call: Call, request: Whereabouts) -> dict[str, Any]:
+async def whereabouts(call: Call, request: OfAnyProject) -> dict[str, Any]:
     """Who the caller is, and the project that it names, else the one whose work tree it is in, else null."""
     registry, actor = call.registry, call.caller.actor
     project = registry.project(request.project).name if request.project else own_project(registry, call.caller)

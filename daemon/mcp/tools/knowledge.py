@@ -7,7 +7,7 @@ from msgspec.structs import asdict
 
 from verdictd.actors.ledger import Outcome
 from verdictd.daemon.journal.projections import incidents, releases
-from verdictd.daemon.mcp.replies import BODY_BYTES_MAX, Paged, page, wire_size
+from verdictd.daemon.mcp.replies import BODY_BYTES_MAX, Paged, PagedOfAnyProject, page, wire_size
 from verdictd.daemon.mcp.tool import reads, writes
 from verdictd.daemon.mcp.views import clipped_payload
 from verdictd.daemon.services.call import Call
@@ -36,10 +36,6 @@ class RecordRelease(Request, frozen=True):
     ref: Annotated[str, Meta(description="tag or commit")] | None = None
     summary: str | None = None
     notes: tuple[ReleaseNote, ...] = ()
-
-
-class ListReleases(Paged, frozen=True, kw_only=True):
-    project: str | None = None
 
 
 def _view(record: Record) -> dict[str, Any]:
@@ -85,7 +81,7 @@ async def record_release(call: Call, request: RecordRelease) -> Outcome:
 
 
 @reads(keeps_to_scope=True)
-async def list_releases(call: Call, request: ListReleases) -> dict[str, Any]:
+async def list_releases(call: Call, request: PagedOfAnyProject) -> dict[str, Any]:
     """List releases, newest first."""
     records = releases.newest_first(
         call.journal.db, call.scope(request.project), request.size + 1, request.numeric_cursor

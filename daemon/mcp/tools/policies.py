@@ -4,7 +4,7 @@ from typing import Any
 
 from verdictd.actors.ledger import Outcome
 from verdictd.daemon.host.home import Home
-from verdictd.daemon.mcp.replies import BODY_BYTES_MAX, wire_size
+from verdictd.daemon.mcp.replies import BODY_BYTES_MAX, OfProject, wire_size
 from verdictd.daemon.mcp.tool import PERSON_ONLY, reads, writes
 from verdictd.daemon.services.call import Call
 from verdictd.protocol.commands import Request
@@ -17,10 +17,6 @@ from verdictd.protocol.refusals import SEE_POLICY, Refused
 _POLICY_BYTES_MAX = BODY_BYTES_MAX - 1000
 
 
-class GetPolicy(Request, frozen=True):
-    project: str
-
-
 class SetPolicy(Request, frozen=True):
     policy: dict[str, Any] | None = None
     preset: PresetName | None = None
@@ -28,7 +24,7 @@ class SetPolicy(Request, frozen=True):
 
 
 @reads()
-async def get_policy(call: Call, request: GetPolicy) -> dict[str, Any]:
+async def get_policy(call: Call, request: OfProject) -> dict[str, Any]:
     """The project's rules: its guidance, its checks and its reviewers."""
     registry = call.registry
     in_force = registry.policy(registry.project(request.project).name)

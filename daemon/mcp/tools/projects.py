@@ -1,4 +1,4 @@
-"""Projects."""
+"""Projects, and their entries in the inbox."""
 
 import os
 from pathlib import Path
@@ -7,13 +7,13 @@ from typing import Annotated, Any
 from msgspec import Meta
 
 from verdictd.actors.ledger import Outcome
-from verdictd.daemon.mcp.replies import BODY_BYTES_MAX, Paged, leading, page
-from verdictd.daemon.mcp.tool import reads, writes
+from verdictd.daemon.mcp.replies import BODY_BYTES_MAX, OfAnyProject, Paged, leading, page
+from verdictd.daemon.mcp.tool import PERSON_ONLY, reads, writes
 from verdictd.daemon.services.call import Call
 from verdictd.daemon.services.callers import in_main_work_tree
 from verdictd.protocol.commands import Request
 from verdictd.protocol.events import ProjectRegistered
-from verdictd.protocol.projects.alerts import unconfirmed
+from verdictd.protocol.projects.alerts import alerts, unconfirmed
 from verdictd.protocol.projects.registry import Project, Registry, overlap
 from verdictd.protocol.refusals import Refused
 
@@ -80,7 +80,6 @@ async def list_projects(call: Call, request: Paged) -> dict[str, Any]:
 
 
 def _in_other_work_trees(registry: Registry, path: str) -> list[Project]:
-    """The projects that lie at the same place in another work tree of the same repository."""
     here = in_main_work_tree(Path(path)) or path
     projects = registry.projects.values()
     return [each for each in projects if overlap(in_main_work_tree(Path(each.root_path)) or each.root_path, here)]
@@ -89,3 +88,11 @@ def _in_other_work_trees(registry: Registry, path: str) -> list[Project]:
 def _absolute(call: Call, path: str) -> str | None:
     whole = Path(call.caller.cwd or "", Path(path).expanduser() if path.startswith("~/") else path)
     return os.path.realpath(whole) if path and whole.is_absolute() else None
+
+
+@reads(shown_to=PERSON_ONLY, keeps_to_scope=True)
+async def list_alerts(call: Call, request: OfAnyProject) -> dict[str, Any]:
+    """The inbox's entries that belong to no task, such as a pause of autopilot."""
+    found = alerts(call.registry, call.ledger.clock.now(), request.project)
+    shown = (each for each in found if call.caller.reaches(each.project))
+    return {"items": leading(shown, BODY_BYTES_MAX), "next_cursor": None}

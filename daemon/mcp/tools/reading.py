@@ -16,6 +16,7 @@ from verdictd.protocol.events import Accepted, Dropped, Failed, Record, ReportSu
 from verdictd.protocol.identity import ActorKind
 from verdictd.protocol.limits import PAGE_ITEMS_MAX, WAIT_S_MAX
 from verdictd.protocol.refusals import Refused
+from verdictd.protocol.tasks.lanes import is_verified
 from verdictd.protocol.tasks.task import AcceptState, Status, Task
 
 _SIDE_LIST_BYTES_MAX = 2000
@@ -92,7 +93,6 @@ def _links(call: Call, task: Task, offset: int) -> dict[str, Any]:
 
 
 def _closing_comment(call: Call, task: Task) -> dict[str, Any]:
-    """What was said with the acceptance, or why the task failed or was dropped."""
     if not task.is_closed:
         return {}
     journal = call.journal
@@ -163,3 +163,49 @@ async def list_events(call: Call, request: ListEvents) -> dict[str, Any]:
 def _listed(record: Record, payload_bytes_max: int, offset: int) -> dict[str, Any]:
     about = {"task_id": record.task_id, "project": record.project, "title": record.title}
     return about | _event(record, payload_bytes_max, offset)
+
+
+class IntentStatus(AboutTask, frozen=True):
+    offset: Offset = 0
+
+
+_STATES = {
+    Status.DRAFT: "proposed",
+    Status.DELEGATED: "in_progress",
+    Status.REWORK: "in_progress",
+    Status.REPORTED: "reported_unverified",
+    Status.ACCEPTED: "done",
+    Status.FAILED: "failed",
+    Status.DROPPED: "cancelled",
+}
+
+
+def _state(task: Task) -> str:
+    is_unverified = task.status is Status.ACCEPTED and not is_verified(task)
+    return "done_manual" if is_unverified else _STATES[task.status]
+
+
+@reads()
+async def intent_status(call: Call, request: IntentStatus) -> dict[str, Any]:
+    """A task's state, holder and current criteria, which the person may have changed."""
+    task = call.task(request.task_id)
+    answer = {
+        "task_id": task.id,
+        "state": _state(task),
+        "status": task.status,
+        "holder": task.holding.lease and task.holding.lease.holder.name,
+        "needs_user": task.needs_user and task.needs_user.reason,
+        "ai_eligible": task.offer.ai_eligible,
+        "criteria_version": task.criteria.version,
+    }
+    criteria = {
+        "title": task.title,
+        "checks": clip(task.criteria.checks, 12_000, "list_events has them"),
+        "base": task.criteria.base,
+        "expects_change": task.criteria.expects_change,
+        "text_by": task.criteria.text_by,
+        "checks_by": task.criteria.checks_by,
+    }
+    room = BODY_BYTES_MAX - wire_size([answer, criteria])
+    text = excerpts({"task_text": call.journal.task_text(task.id)}, request.offset, room)
+    return answer | {"criteria": criteria | text}

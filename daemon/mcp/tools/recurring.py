@@ -7,7 +7,7 @@ from msgspec.structs import asdict
 
 from verdictd.actors.ledger import Outcome
 from verdictd.daemon.journal.projections.recurring import last_instance
-from verdictd.daemon.mcp.replies import Paged, clip, page
+from verdictd.daemon.mcp.replies import PagedOfAnyProject, clip, page
 from verdictd.daemon.mcp.tool import PERSON_ONLY, reads, writes
 from verdictd.daemon.services.call import Call
 from verdictd.protocol.commands import Checks, Priority, Request
@@ -33,10 +33,6 @@ class SetRecurringTask(Request, frozen=True, kw_only=True):
     ai_eligible: bool = False
     priority: Priority = 2
     expects_change: bool = True
-
-
-class ListRecurringTasks(Paged, frozen=True, kw_only=True):
-    project: str | None = None
 
 
 class StopRecurringTask(Request, frozen=True):
@@ -80,7 +76,7 @@ async def set_recurring_task(call: Call, request: SetRecurringTask) -> Outcome:
 
 
 @reads(shown_to=PERSON_ONLY, keeps_to_scope=True)
-async def list_recurring_tasks(call: Call, request: ListRecurringTasks) -> dict[str, Any]:
+async def list_recurring_tasks(call: Call, request: PagedOfAnyProject) -> dict[str, Any]:
     """List the recurring tasks. `next_at` is null while the last instance is open or waits for you."""
     require_person(call.caller.actor, "list the recurring tasks")
     rows = (

@@ -1,6 +1,6 @@
-"""The person proves who they are, and their shell is remembered."""
+"""The person signs in a shell or a browser."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Protocol
 
 from anyio import to_thread
 from msgspec import Meta
@@ -9,7 +9,7 @@ from verdictd.daemon.host import peers
 from verdictd.daemon.host.home import Home
 from verdictd.daemon.mcp.tool import UNLISTED, reads
 from verdictd.daemon.services.call import Call
-from verdictd.daemon.services.callers import Authenticator
+from verdictd.daemon.services.callers import Authenticator, Caller
 from verdictd.daemon.services.passphrase import save_passphrase
 from verdictd.protocol.commands import Request
 from verdictd.protocol.events import SignedIn, SignedOut
@@ -19,10 +19,6 @@ from verdictd.protocol.refusals import Refused
 
 class WithPassphrase(Request, frozen=True):
     passphrase: Annotated[str, Meta(max_length=1000)]
-
-
-class SignOut(Request, frozen=True):
-    pass
 
 
 # These are defined as reads, since a resent call must prove itself again and not be given the first answer.
@@ -49,9 +45,8 @@ async def sign_in(call: Call, request: WithPassphrase, authenticator: Authentica
     """Make this connection the person's. If `is_remembered`, so are the later commands of the caller's shell."""
     caller = call.caller
     if caller.pid is None:
-        raise Refused(
-            "forbidden", "A terminal signs in over the socket, on the daemon's machine. Elsewhere, use a token."
-        )
+        problem = "A terminal signs in over the socket, on the daemon's machine. Elsewhere, use a token."
+        raise Refused("forbidden", problem)
     shell = peers.shell_of(caller.pid)
     await authenticator.require_passphrase(request.passphrase, caller.pid)
     if shell:
@@ -62,7 +57,7 @@ async def sign_in(call: Call, request: WithPassphrase, authenticator: Authentica
 
 
 @reads(shown_to=UNLISTED)
-async def sign_out(call: Call, request: SignOut) -> dict[str, Any]:
+async def sign_out(call: Call, request: Request) -> dict[str, Any]:
     """End the sign-in of the caller's shell."""
     shell = peers.shell_of(call.caller.pid) if call.caller.pid else None
     async with call.ledger.registry_turn() as registry:
@@ -70,3 +65,14 @@ async def sign_out(call: Call, request: SignOut) -> dict[str, Any]:
             return {"was_signed_in": False}
         await call.ledger.record(SignedOut(shell), Origin(PERSON, call.caller.via), project=None)
     return {"was_signed_in": True}
+
+
+class BoardLinks(Protocol):
+    async def links(self, person: Caller) -> dict[str, Any]: ...
+
+
+@reads(shown_to=UNLISTED)
+async def open_board(call: Call, request: Request, board: BoardLinks) -> dict[str, Any]:
+    """Serve the board on loopback, and give a link that signs one browser in."""
+    require_person(call.caller.actor, "open the board")
+    return await board.links(call.caller)

@@ -76,14 +76,11 @@ async def _figures(call: Call, request: LogUsage) -> tuple[Usage, str | None]:
     has_tokens = bool(parts) or request.total_tokens is not None
     sources = [has_tokens or request.cost_usd is not None, bool(request.usage_file), bool(request.session)]
     if sum(sources) > 1 or not any([has_tokens, *sources[1:]]):
-        raise Refused(
-            "invalid_argument",
-            "Pass exactly one of: token counts (with `cost_usd` if known), `usage_file`, `session`.",
-        )
+        problem = "Pass exactly one of: token counts (with `cost_usd` if known), `usage_file`, `session`."
+        raise Refused("invalid_argument", problem)
     if any(sources[1:]) and call.caller.projects is not None:
-        raise Refused(
-            "forbidden", "A token that is limited to projects names no file of this machine. Pass the numbers."
-        )
+        problem = "A token that is limited to projects names no file of this machine. Pass the numbers."
+        raise Refused("forbidden", problem)
     if request.session:
         reading = await to_thread.run_sync(read_session, request.session.client, request.session.id)
     elif request.usage_file:

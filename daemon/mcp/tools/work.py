@@ -1,5 +1,7 @@
-"""Looking at reported work: its diff, and how a work tree has moved on from it."""
+"""Looking at reported work: its diff, what its review prints, and how a work tree has moved on."""
 
+import codecs
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
@@ -11,13 +13,14 @@ from verdictd.daemon.host.git.intake import Intake, take_from
 from verdictd.daemon.host.git.store import GitStore
 from verdictd.daemon.host.home import Home
 from verdictd.daemon.host.secrets.hiding import Secret, Secrets
+from verdictd.daemon.journal import events
 from verdictd.daemon.journal.projections import tasks
-from verdictd.daemon.mcp.replies import BODY_BYTES_MAX, Offset, excerpts, leading, wire_size
+from verdictd.daemon.mcp.replies import BODY_BYTES_MAX, Offset, OfProject, RowId, excerpts, leading, wire_size
 from verdictd.daemon.mcp.tool import UNLISTED, reads
 from verdictd.daemon.services.call import Call
 from verdictd.daemon.services.keys import KnownKeys
 from verdictd.daemon.services.pinning import find_work
-from verdictd.protocol.commands import AboutTask, Request
+from verdictd.protocol.commands import AboutTask
 from verdictd.protocol.refusals import Refused
 from verdictd.protocol.tasks.task import Work
 
@@ -28,10 +31,6 @@ _ACCEPTED_COMPARED_MAX = 50
 
 class TaskDiff(AboutTask, frozen=True):
     offset: Offset = 0
-
-
-class WorkTreeDrift(Request, frozen=True):
-    project: str
 
 
 @reads(shown_to=UNLISTED)
@@ -62,7 +61,7 @@ def _files(changes: dict[str, str]) -> dict[str, Any]:
 
 
 @reads(shown_to=UNLISTED)
-async def work_tree_drift(call: Call, request: WorkTreeDrift, home: Home) -> dict[str, Any]:
+async def work_tree_drift(call: Call, request: OfProject, home: Home) -> dict[str, Any]:
     """What changed in the caller's work tree since the project's last verified work. `task_id` is null if there is
     none. A tree that equals somewhat earlier verified work is compared with that."""
     project = call.project_to_read(request.project)
@@ -93,3 +92,27 @@ async def work_tree_drift(call: Call, request: WorkTreeDrift, home: Home) -> dic
         return await take_from(work, GitStore(home, project.name), compare)
     except (GitError, OSError) as error:
         raise Refused("storage", f"The work tree cannot be compared with the accepted work: {error}") from None
+
+
+class ReviewOutput(AboutTask, frozen=True):
+    review: RowId = 0
+    offset: RowId = 0
+
+
+@reads(shown_to=UNLISTED)
+async def review_output(call: Call, request: ReviewOutput, home: Home) -> dict[str, Any]:
+    """What a task's latest review or executor has printed. Pass `review` and `offset` back to read on."""
+    task, log = call.task(request.task_id), home.run_log(request.task_id)
+    starts = ("ReviewStarted", "Delegated", "LeaseGranted") if task.is_autopilots else "ReviewStarted"
+    started = events.newest_first(call.journal.db, {"task_id": task.id, "type": starts}, 1)
+    review = started[0].seq if started else 0
+    offset, data = request.offset if review == request.review else 0, b""
+    is_running = task.review.accept_state == "reviewing" or bool(task.holding.lease and task.is_autopilots)
+    # For a moment after a review has started, the file is still the previous one's.
+    with suppress(FileNotFoundError), log.open("rb") as file:
+        if started and not (is_running and log.stat().st_mtime < started[0].at.timestamp()):
+            file.seek(offset)
+            data = file.read(BODY_BYTES_MAX * 3 // 4)
+    while wire_size((decoded := codecs.utf_8_decode(data, "replace"))[0]) > BODY_BYTES_MAX - 200:
+        data = data[: len(data) // 2]
+    return {"text": decoded[0], "review": review, "offset": offset + decoded[1], "is_running": is_running}

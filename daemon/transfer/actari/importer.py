@@ -39,7 +39,7 @@ _CHANGED_HERE = (
 
 
 def import_actari(home: Home, source: Path, rows: Iterable[Row], *, renumber: bool) -> list[str]:
-    """What there is to tell the person."""
+    """Import the rows, and give the lines to tell the person."""
     policy_file = Path(os.environ.get("ACTARI_POLICY_CONFIG") or source.with_name("policy.json"))
     with appending(home) as journal:
         importer, taken, start = _Importer(journal, renumber), 0, journal.seq
@@ -69,7 +69,7 @@ class _Importer:
         self.notes: dict[str, None] = {}
 
     def take(self, row: Row) -> bool:
-        """Whether the event was added."""
+        """Say whether the event was added."""
         self._ids_there[row.type] += 1
         at = row.time
         actor = _DRAFTER if row.type == "TaskDrafted" else ACTARI
@@ -158,7 +158,7 @@ class _Importer:
     def _record(self, task_id: str, event: ev.Event, origin: Origin, at: datetime, project: str | None) -> None:
         task, prefix = self._journal.task(task_id), task_id.partition("/")[0]
         implied = task.project if task else prefix if prefix in self._journal.registry.projects else None
-        record = ev.Record(task_id=task_id, event=event, at=at, actor=origin.actor, via=origin.via, key=origin.key)
+        record = ev.Record.of(event, origin, at, task_id)
         record.project, record.title = project or implied, task.title if task else None
         self._append(record)
 

@@ -69,7 +69,7 @@ def _text(value: object) -> str:
 
 @contextmanager
 def open_source(path: Path) -> Iterator[tuple[int, Iterator[Row]]]:
-    """How many events there are, and the events."""
+    """Say how many events there are, and the events."""
     path = path.resolve()
     # Even a reader would create the write-ahead log. With none there, no Actari has the file open.
     mode = "mode=ro" if path.with_name(f"{path.name}-wal").exists() else "immutable=1"

@@ -1,3 +1,5 @@
+"""The commands that other programs run."""
+
 import json
 import sys
 
@@ -6,6 +8,8 @@ import click
 from verdictd.daemon.cli.connecting import connect
 from verdictd.daemon.cli.screen import print_json, say
 from verdictd.daemon.cli.wording import who
+from verdictd.daemon.client.bridge import run_bridge
+from verdictd.daemon.host.home import Home
 from verdictd.daemon.wording.events import Span
 from verdictd.protocol.refusals import Refused
 
@@ -13,7 +17,7 @@ from verdictd.protocol.refusals import Refused
 @click.command("call")
 @click.argument("tool")
 @click.argument("arguments", default="{}")
-def command(tool: str, arguments: str) -> None:
+def call_(tool: str, arguments: str) -> None:
     """Call one tool and print its JSON result.
 
     ARGUMENTS is a JSON object, or - to read it from standard input. A refusal is printed as JSON too, with exit 1.
@@ -38,3 +42,28 @@ def command(tool: str, arguments: str) -> None:
     for notice in client.notices:
         say(notice, err=True)
     sys.exit(exit_code)
+
+
+@click.command("connect")
+def connect_() -> None:
+    """Bridge an MCP client's stdio to the daemon.
+
+    This is the command that an agent's MCP settings name:
+
+    \b
+      claude mcp add -s user verdictd -- verdictd connect
+    """
+    sys.exit(run_bridge())
+
+
+@click.command("hook", hidden=True)
+def hook() -> None:
+    """The stop hook that `verdictd init` gives to agent CLIs. It reads their JSON and answers in theirs."""
+    from verdictd.daemon.onboarding.stop_hook import reminders  # `--help` loads every command.
+
+    try:
+        due = reminders(Home.from_environment(), json.loads(sys.stdin.buffer.read()).get("session_id"))
+    except Exception as error:  # Whatever is wrong here, it is no reason to keep an agent from finishing.
+        click.echo(f"verdictd could not look at this agent's tasks: {error}", err=True)
+        due = []
+    click.echo(json.dumps({"decision": "block", "reason": "\n".join(due)} if due else {}))

@@ -1,4 +1,4 @@
-"""docs/tools.md, written from the tool definitions: `python -m verdictd.daemon.mcp.reference > docs/tools.md`."""
+"""docs/tools.md, written from the tool definitions: `python -m tests.support.tools_page > docs/tools.md`."""
 
 import json
 from typing import Any
@@ -8,7 +8,7 @@ from verdictd.daemon.mcp.prompts import list_prompts
 from verdictd.daemon.mcp.tool import EVERYONE, JUDGES, PERSON_ONLY, Tool
 from verdictd.daemon.mcp.toolbox import all_tools
 
-REGENERATE = "python -m verdictd.daemon.mcp.reference > docs/tools.md"
+REGENERATE = "python -m tests.support.tools_page > docs/tools.md"
 _OVERFLOW_GUARD = 2**31  # A bound from here up tells a reader nothing.
 _AUDIENCES = {EVERYONE: "For every caller", JUDGES: "For reviewers and the person", PERSON_ONLY: "For the person"}
 _INTRODUCTION = f"""\

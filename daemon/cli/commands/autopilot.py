@@ -1,14 +1,17 @@
+"""Starting, pausing and resuming autopilot."""
+
 import sys
 from contextlib import suppress
 
 import click
 
 from verdictd.daemon.cli import inputs, screen
+from verdictd.daemon.cli.autopilot import print_dispatch
 from verdictd.daemon.cli.connecting import connect
 from verdictd.daemon.cli.following import Log
 from verdictd.daemon.cli.naming import free_slug
 from verdictd.daemon.cli.screen import say
-from verdictd.daemon.cli.session import CliSession, as_person, task_names
+from verdictd.daemon.cli.session import CliSession, all_option, as_person, task_names
 from verdictd.daemon.cli.waiting import exit_with_outcome
 from verdictd.daemon.wording.events import Json, Span
 from verdictd.protocol.refusals import Refused
@@ -23,7 +26,7 @@ _INTERRUPTED = 130
 @click.option("--executor", metavar="NAME", help="Default: the policy's, else the first agent CLI that is installed.")
 @click.option("-t", "--task", metavar="TASK", shell_complete=task_names, help="Do this task, in place of a new one.")
 @as_person
-def command(cli: CliSession, text: str | None, checks: tuple[str, ...], executor: str | None, task: str | None) -> None:
+def run(cli: CliSession, text: str | None, checks: tuple[str, ...], executor: str | None, task: str | None) -> None:
     """Have an executor do one task now, and watch.
 
     TEXT says what must become true. The work is done in a folder of its own, reviewed, and if accepted put on
@@ -77,3 +80,46 @@ def _give_up(task_id: str) -> None:
             with suppress(Refused):
                 client.call(tool, task_id=task_id, reason="The person interrupted `verdictd run`.")
                 say(Span(f"\n{task_id} is closed.", "warning"), err=True)
+
+
+@click.command("pause")
+@all_option
+@as_person
+def pause(cli: CliSession, everywhere: bool) -> None:
+    """Have autopilot start no more executors.
+
+    Those that are running finish, and their work is reviewed and lands. `verdictd release TASK` ends one now.
+
+    \b
+      verdictd pause
+      verdictd pause --all
+    """
+    _switch(cli, "pause_dispatch", everywhere)
+
+
+@click.command("resume")
+@all_option
+@as_person
+def resume(cli: CliSession, everywhere: bool) -> None:
+    """Have autopilot go on after a pause.
+
+    If it paused because the day's budget was spent, that budget is granted again.
+
+    \b
+      verdictd resume
+    """
+    _switch(cli, "resume_dispatch", everywhere)
+
+
+def _switch(cli: CliSession, tool: str, everywhere: bool) -> None:
+    """Pause or resume the current project, or all in which autopilot is on."""
+    if everywhere:
+        projects = [status["project"] for status in cli.call("dispatch_status")["items"]]
+    else:
+        projects = [cli.required_project()]
+    statuses = [cli.call(tool, project=project) for project in projects]
+    if not cli.gave_json({"items": statuses}):
+        for status in statuses:
+            print_dispatch(status, None)
+        if not statuses:
+            screen.say("Autopilot is on in no project.")

@@ -9,26 +9,16 @@ _STATUSES = ("DRAFT", "DELEGATED", "REPORTED", "REWORK", "ACCEPTED", "FAILED", "
 
 
 @click.command("list")
-@click.option("-o", "--open", "is_open", is_flag=True, help="Only tasks that are not closed.")
+@click.option("-o", "--open", flag_value=True, default=None, help="Only tasks that are not closed.")
 @click.option("-s", "--status", type=click.Choice(_STATUSES, case_sensitive=False), help="Only this status.")
-@click.option("--ready", is_flag=True, help="Only tasks that can be taken now.")
-@click.option("--verified", is_flag=True, help="Only work that was reviewed and accepted.")
-@click.option("--ai/--no-ai", default=None, help="Only tasks that are, or are not, offered to agents.")
-@click.option("--by", type=click.Choice(["user", "agent"]), help="Only tasks that this kind of caller wrote.")
+@click.option("--ready", flag_value=True, default=None, help="Only tasks that can be taken now.")
+@click.option("--verified", "accept_state", flag_value="accepted", help="Only work that was reviewed and accepted.")
+@click.option("--ai/--no-ai", "ai_eligible", default=None, help="Only tasks that are, or are not, offered to agents.")
+@click.option("--by", "created_by_kind", type=click.Choice(["user", "agent"]), help="Only what these wrote.")
 @click.option("-n", "--limit", type=click.IntRange(1), default=30, metavar="N", help="At most this many (30).")
 @all_option
 @as_reader
-def command(
-    cli: CliSession,
-    is_open: bool,
-    status: str | None,
-    ready: bool,
-    verified: bool,
-    ai: bool | None,
-    by: str | None,
-    limit: int,
-    everywhere: bool,
-) -> None:
+def command(cli: CliSession, limit: int, everywhere: bool, **filters: object) -> None:
     """List tasks, most recently changed first.
 
     \b
@@ -36,8 +26,6 @@ def command(
       verdictd list --status reported --all
       verdictd list --verified --json | jq -r '.items[].title'
     """
-    filters = {"open": is_open or None, "status": status, "ready": ready or None, "ai_eligible": ai}
-    filters |= {"accept_state": "accepted" if verified else None, "created_by_kind": by}
     given = {name: value for name, value in filters.items() if value is not None}
     found = list(cli.items("list_tasks", limit + 1, project=None if everywhere else cli.project, **given))
     tasks, has_more = found[:limit], len(found) > limit
