@@ -159,9 +159,7 @@ class Dispatcher:
         holder = Actor(f"executor-{clock.now().isoformat()}-{next(self._turns)}", "agent", assignment.label)
         # No lease id exists for this lease, so only this run can use it.
         lease = Grant(lease_digest=holder.id, lease_seconds=LEASE_S_DEFAULT, auto_renew=True)
-        take = TakeForExecutor(
-            executor=holder.name, lease=lease, base_commit=assignment.start.base, branch=assignment.branch
-        )
+        take = TakeForExecutor(holder.name, lease, assignment.branch, assignment.start.base)
         with self._supervisor.presence.connected(holder.id):
             taken = (await self._supervisor.ask(task.id, take, Origin(holder, "autopilot"))).task
             assert taken

@@ -26,7 +26,6 @@ class Lander:
         self._supervisor, self._group, self._backlog, self._executors = supervisor, group, backlog, executors
         self._woken: dict[str, anyio.Event] = {}
         """Has each project that is being attended to."""
-
         supervisor.ledger.feed.listen(self._follow)
 
     def resume(self) -> None:
@@ -57,10 +56,8 @@ class Lander:
             except Exception as crash:
                 log.exception("landing_crashed")
                 result = LandingResult(obstacle="other", detail=f"The landing broke down: {crash!r}")
-            follow_up = (
-                self._supervisor.ledger.free_successor_id(task.id),
-                self._supervisor.ledger.store.task_text(task.id),
-            )
+            ledger = self._supervisor.ledger
+            follow_up = (ledger.free_successor_id(task.id), ledger.store.task_text(task.id))
 
             def breakdown(problem: str) -> FinishLanding:
                 return FinishLanding(LandingResult(obstacle="other", detail=problem), *follow_up)

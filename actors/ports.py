@@ -1,6 +1,6 @@
 """What the actors need from the world."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from datetime import datetime
 from typing import Protocol
 
@@ -25,17 +25,12 @@ class EventStore(Protocol):
     def registry_records(self) -> list[Record]: ...
 
     def active_task_ids(self) -> list[str]:
-        """The tasks that have a timer to set or a review owed."""
+        """Give the tasks that have a timer to set or a review owed."""
 
     def blocks_transitively(self, blocker_id: str, blocked_id: str) -> bool: ...
 
     def enactments(self, record: Record) -> list[AdrEnacted]:
         """Apply the rule for ADRs to a record, with the ADRs as they are committed now."""
-
-
-class ReviewRunner(Protocol):
-    async def run(self, task: Task, on_stage: Callable[[Stage], None]) -> ReviewResult:
-        """When this returns or is cancelled, every process of the run has been ended."""
 
 
 class Backlog(Protocol):
@@ -50,7 +45,7 @@ class Backlog(Protocol):
     def owed_landings(self, project: str | None) -> list[Task]: ...
 
     def on_their_way(self, project: str) -> list[Task]:
-        """Executors' work that is in review or about to land."""
+        """Give executors' work that is in review or about to land."""
 
     def next_due(self, now: datetime) -> datetime | None: ...
 
@@ -74,3 +69,7 @@ class Executors(Protocol):
 
     async def tidy(self, keep: Collection[str]) -> None:
         """Remove the workspaces that no run will come back to, except those of these tasks."""
+
+
+ReviewRunner = Callable[[Task, Callable[[Stage], None]], Awaitable[ReviewResult]]
+"""When it returns or is cancelled, every process of the review has been ended."""

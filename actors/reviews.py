@@ -31,19 +31,11 @@ class _ActiveReview:
 
 class Reviews:
     def __init__(
-        self,
-        supervisor: Supervisor,
-        group: TaskGroup,
-        runner: ReviewRunner,
-        *,
-        concurrency: int,
-        retry_delay_s: float,
+        self, supervisor: Supervisor, group: TaskGroup, runner: ReviewRunner, concurrency: int, retry_delay_s: float
     ) -> None:
         self.slots = anyio.CapacityLimiter(concurrency)
         self.retry_delay_s = retry_delay_s
-        self._supervisor = supervisor
-        self._group = group
-        self._runner = runner
+        self._supervisor, self._group, self._runner = supervisor, group, runner
         self._runs: dict[str, _ActiveReview] = {}
         self._queue: list[_ActiveReview] = []
         supervisor.ledger.feed.listen(self._follow)
@@ -100,7 +92,7 @@ class Reviews:
             log.info("review_step", stage=stage)
 
         try:
-            return await self._runner.run(run.task, enter)
+            return await self._runner(run.task, enter)
         except Exception as crash:
             log.exception("review_crashed")
             return ReviewResult.missed(f"the review broke down: {crash!r}")

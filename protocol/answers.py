@@ -27,9 +27,8 @@ def resolve(decision: Decision, command: cmd.Resolve) -> None:
     task, request = decision.task, command.request
     entry = task.needs_user
     if entry is None:
-        raise Refused(
-            "bad_transition", f"{task.id} is not waiting for you.", Step("see what is", "list_tasks", ("needs_user",))
-        )
+        step = Step("see what is", "list_tasks", ("needs_user",))
+        raise Refused("bad_transition", f"{task.id} is not waiting for you.", step)
     steps = [action.step for action in task.actions]
     if request.action not in (step.choice for step in steps):
         is_unpinned = task.awaits_answer and request.action == "recheck"

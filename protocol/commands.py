@@ -152,7 +152,7 @@ class Amend(Command, frozen=True):
     is_same_text: bool = False
 
 
-class Take(Command, frozen=True, kw_only=True):
+class Take(Command, frozen=True):
     executor: str
     lease: Grant
     only_eligible: bool = False
@@ -161,7 +161,7 @@ class Take(Command, frozen=True, kw_only=True):
     base_commit: str | None = None
 
 
-class TakeForExecutor(Command, frozen=True, kw_only=True):
+class TakeForExecutor(Command, frozen=True):
     executor: str
     lease: Grant
     branch: str

@@ -37,7 +37,7 @@ class RegistryEvent(Event, frozen=True):
     """Folded into the registry: the small state that belongs to no task."""
 
 
-class Record(Struct, kw_only=True):
+class Record(Struct):
     """An event with who caused it, and when."""
 
     task_id: str
@@ -54,7 +54,7 @@ class Record(Struct, kw_only=True):
 
     @classmethod
     def of(cls, event: Event, origin: Origin, at: datetime, task_id: str) -> "Record":
-        return cls(task_id=task_id, event=event, at=at, actor=origin.actor, via=origin.via, key=origin.key)
+        return cls(task_id, event, at, origin.actor, origin.via, key=origin.key)
 
     @property
     def type(self) -> str:
@@ -104,7 +104,7 @@ class TaskAmended(TaskEvent, frozen=True, kw_only=True):
         )
 
 
-class Grant(Struct, frozen=True, kw_only=True):
+class Grant(Struct, frozen=True):
     lease_digest: str
     lease_seconds: int
     auto_renew: bool

@@ -28,7 +28,7 @@ class Spend(Struct, frozen=True, omit_defaults=True):
         )
 
     def exhausts(self, budget: Budget) -> str | None:
-        """The first limit that it has reached, such as "20 runs"."""
+        """Give the first limit that it has reached, such as "20 runs"."""
         for unit in self.__struct_fields__:
             if (limit := getattr(budget, unit)) is not None and getattr(self, unit) >= limit:
                 return f"{limit:,.10g} {unit}"

@@ -3,7 +3,7 @@ import itertools
 import pytest
 from hypothesis import settings
 
-from tests.autopilot.pilot import GATEKEEPER_PORT
+from tests.support.autopilot import GATEKEEPER_PORT
 from tests.support.daemon import TestDaemon
 from tests.support.project import Project
 

@@ -78,7 +78,7 @@ class McpEndpoint:
 
 
 async def _keep_alive(peer: Peer) -> AsyncIterator[bytes]:
-    """The stream that clients open for a server's own messages. While it is open, its client is connected."""
+    """Feed the stream that clients open for a server's messages. While it is open, its client is connected."""
     while True:
         yield b": connected\n\n"
         with anyio.move_on_after(_KEEP_ALIVE_S):

@@ -22,8 +22,7 @@ from verdictd.protocol.events import ReportSubmitted
 from verdictd.protocol.inbox import ENTRIES, actions
 from verdictd.protocol.projects.alerts import alerts
 from verdictd.protocol.refusals import Refused, no_such_task
-from verdictd.protocol.tasks.lanes import is_verified
-from verdictd.protocol.tasks.task import Task
+from verdictd.protocol.tasks.task import Task, is_verified
 
 _COLUMN_TASKS_MAX = 12
 _INBOX_TASKS_MAX = 10

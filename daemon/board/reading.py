@@ -4,6 +4,7 @@ import sqlite3
 from collections import Counter
 from datetime import date, timedelta
 
+import msgspec
 from msgspec import Struct
 
 from verdictd.daemon.journal.events import newest_first
@@ -13,8 +14,7 @@ from verdictd.daemon.mcp.replies import Paged
 from verdictd.protocol.events import DONE_BY_USER, VerdictRecorded
 from verdictd.protocol.review.results import Opinion
 from verdictd.protocol.review.verdict import Verdict
-from verdictd.protocol.tasks.lanes import is_verified
-from verdictd.protocol.tasks.task import Task
+from verdictd.protocol.tasks.task import Task, is_verified
 
 COUNT_MAX = 999
 TIMELINE_EVENTS_MAX = 200
@@ -70,9 +70,7 @@ def verdicts(db: sqlite3.Connection, task: Task, rounds_max: int) -> list[RoundO
         is_last = event is events[0]
         if is_last and task.closing.outcome == DONE_BY_USER:
             continue  # Closing one's own work is recorded as a verdict, but nobody reviewed anything.
-        whole = Verdict(
-            verdict=event.verdict, evidence=event.evidence, architecture=event.architecture, findings=event.findings
-        )
+        whole = msgspec.convert(event, Verdict, from_attributes=True)
         for opinion in event.opinions or [Opinion(reviewer=event.reviewer, verdict=whole)]:
             ruling = opinion.verdict.verdict if opinion.verdict else "no verdict"
             said.append(

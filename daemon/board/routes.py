@@ -85,7 +85,7 @@ async def _body(request: Request, shape: type[T], bytes_max: int) -> T:
 
 
 async def announce_changes(db: sqlite3.Connection, feed: Feed, task_id: str | None) -> AsyncIterator[bytes]:
-    """One message at once, then one after each commit. A burst of commits makes one."""
+    """Send one message at once, then one after each commit. A burst of commits makes one."""
     latest = partial(events.seq_back, db, {"task_id": task_id})
     while True:
         announced = latest()

@@ -7,8 +7,7 @@ from msgspec import Struct
 from verdictd.daemon.mcp.views import event_head, event_payload
 from verdictd.daemon.wording.events import describe, is_routine
 from verdictd.protocol.events import Record
-from verdictd.protocol.tasks.lanes import is_verified, lane_of
-from verdictd.protocol.tasks.task import Status, Task
+from verdictd.protocol.tasks.task import Status, Task, is_verified, lane_of
 
 COLUMNS = {
     "draft": "Draft",

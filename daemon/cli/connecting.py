@@ -70,7 +70,7 @@ def _session_of(agent: "psutil.Process | None") -> str:
 
 
 def _first_in_session() -> "psutil.Process":
-    """The oldest ancestor in this session. Its leader would not do: that can have ended, or be outside a container."""
+    """Find the oldest ancestor in this session. Its leader can have ended, or be outside a container."""
     import psutil
 
     first = psutil.Process()

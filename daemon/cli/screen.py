@@ -52,7 +52,7 @@ def one_line(text: str) -> str:
 
 
 def fitted_error(message: str) -> str:
-    """A message to follow click's "Error: ", broken between words where a terminal would break it anywhere."""
+    """Wrap a message that follows click's "Error: " between words, where a terminal would break it anywhere."""
     lines = visible(message).split("\n")
     if sys.stderr.isatty():
         room = min(_width(), _PROSE_WIDTH_MAX) - len("Error: ")
@@ -93,7 +93,7 @@ def fields(rows: Sequence[tuple[str, Cell | None]], *, indent: int = 2, lines_ma
 
 
 def hints(*rows: tuple[str, str]) -> None:
-    """Commands to run next, each with what it does. They are never wrapped, so they can be copied."""
+    """Print commands to run next, each with what it does. They are never wrapped, so they can be copied."""
     width = max((cell_len(command) for command, _ in rows), default=0)
     fits = all(width + len(meaning) + len("  verdictd   ") <= _width() for _, meaning in rows)
     for command, meaning in rows:
@@ -110,7 +110,7 @@ def table(
     indent: int = 0,
     headings: Mapping[int, tuple[str, str]] | None = None,
 ) -> None:
-    """Columns on a terminal. In a pipe, whole values between tabs.
+    """Print columns on a terminal, and whole values between tabs in a pipe.
 
     To fit, the `flexible` column is cut, and the `optional` one is left out. A header that starts with `>` aligns its
     column to the right. `headings` go before the rows with those numbers.
@@ -143,7 +143,7 @@ def _column_widths(cells: list[list[Span]], flexible: int, optional: int | None,
 
 
 def cut_line(columns: Sequence[Span], rest: str) -> None:
-    """One row of a table whose later rows are not known yet."""
+    """Print one row of a table whose later rows are not known yet."""
     room = _width() - sum(cell_len(column.text) + len(_GAP) for column in columns)
     rest = one_line(rest)
     last = _fitted(Span(rest), max(room, _FLEXIBLE_WIDTH_MIN), is_right=False) if is_terminal() else rest

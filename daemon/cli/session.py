@@ -66,7 +66,6 @@ class CliSession:
         return str(self.call("find_task", name=name, project=self.project)["task_id"])
 
     def name_of(self, task_id: str) -> str:
-        """The shortest name that stands for this task when it is typed here."""
         name = short_name(task_id, self.project)
         try:
             return name if self.find(name) == task_id else task_id

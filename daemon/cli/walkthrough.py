@@ -11,9 +11,9 @@ import click
 import msgspec
 
 from verdictd.daemon.cli.connecting import connect
-from verdictd.daemon.cli.findings import show_finding
 from verdictd.daemon.cli.screen import hints, prose, say
 from verdictd.daemon.cli.signing_in import become_person
+from verdictd.daemon.cli.wording import show_finding
 from verdictd.daemon.client.blocking import Client
 from verdictd.daemon.host.agents import AGENT_CLIS
 from verdictd.daemon.host.ecosystems import propose

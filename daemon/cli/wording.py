@@ -3,10 +3,15 @@
 from collections import Counter
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from typing import Any
 
-from verdictd.daemon.cli.screen import Cell, is_terminal, table
+from verdictd.daemon.cli.screen import Cell, is_terminal, prose, table
 from verdictd.daemon.wording.events import Json, Span, duration
+from verdictd.daemon.wording.spending import describe_dispatch, describe_spend
 from verdictd.protocol.ids import slug_of
+
+_STYLES = {"ok": "good", "note": "warning", "problem": "bad"}
+_MARGIN = 9
 
 _SETTLED = {
     "REWORK": Span("↩ returned", "bad"),
@@ -58,12 +63,10 @@ def state_in_full(task: Json) -> Span:
 
 
 def who(here: Json) -> str:
-    """The caller, from what `whereabouts` gives."""
     return "the person" if here["caller_kind"] == "user" else f"the {here['caller_kind']} {here['caller_name']!r}"
 
 
 def short_name(task_id: str, project: str | None) -> str:
-    """The slug, with its project unless that is the current one."""
     owner, slug = task_id.partition("/")[0], slug_of(task_id)
     return slug if owner == project else f"{owner}/{slug}"
 
@@ -103,3 +106,19 @@ def counted(number: int, noun: str) -> str:
 def spent(usage: Json) -> str:
     cost = f", ${usage['cost_usd']:,.2f} where a cost was reported" if "cost_usd" in usage else ""
     return counted(usage["total_tokens"], "token") + cost
+
+
+def print_dispatch(status: Json, project: str | None) -> None:
+    lead = Span("" if project else f"{status['project']}  ", "strong")
+    prose(describe_dispatch(status), "warning" if status["paused"] else "", lead=lead)
+    prose(describe_spend(status), "faint")
+    for run in status["running"]:
+        name = Span(f"{short_name(run['task_id'], project)}  ", "command")
+        prose(f"{run['executor']} has been at it for {age(run['since'])}", "busy", lead=name)
+
+
+def show_finding(finding: dict[str, Any]) -> None:
+    state = Span(finding["state"].ljust(_MARGIN), _STYLES[finding["state"]])
+    prose(f"{finding['about']}: {finding['detail']}", indent=0, lead=state)
+    if finding["fix"]:
+        prose(finding["fix"], indent=_MARGIN, lead=Span("Fix: ", "strong"))

@@ -52,7 +52,6 @@ class Client:
         self._socket.settimeout(seconds)
 
     def call(self, tool: str, /, **arguments: Any) -> Any:
-        """The tool's result. A refusal is raised."""
         result = self.request("tools/call", {"name": tool, "arguments": arguments})
         answer, *self.notices = (block["text"] for block in result["content"])
         body = json.loads(answer)

@@ -183,7 +183,7 @@ class Checkout:
         readable: Sequence[Path] | None = None,
         writable: Sequence[Path] = (),
     ) -> Child:
-        """A program, confined to this checkout. `readable` takes the place of the store's objects."""
+        """Confine a program to this checkout. `readable` takes the place of the store's objects."""
         run = self._run
         refuse_links(self.project_folder)
         child = Child(argv, self.project_folder, env, run.config.review.check_timeout_s)

@@ -123,6 +123,6 @@ class Engine:
 def _with_bearing_adrs(job: Job, store: GitStore) -> Job:
     with suppress(GitError):  # A store that cannot be read fails again at the checkout, which says so.
         if job.adrs:
-            changed = store.changed_files(job.pin.base, job.pin.commit)
+            changed = store.git.changed_files(job.pin.base, job.pin.commit)
             return replace(job, adrs=bearing_on(job.adrs, changed, job.pin.subfolder))
     return job

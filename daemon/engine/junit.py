@@ -24,7 +24,7 @@ class Unreadable(Exception):
 
 
 def read_results(files: Mapping[Path, str], clean: Callable[[str], str]) -> dict[str, Outcome]:
-    """Each test's outcome. `files` gives the prefix for each file's ids; tests that share an id count as the worst."""
+    """Read each test's outcome. `files` gives each file's prefix for ids. Tests that share an id count as the worst."""
     tests: dict[str, Outcome] = {}
     bytes_left = BYTES_MAX
     for path, prefix in files.items():

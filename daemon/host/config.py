@@ -89,7 +89,7 @@ class Config(Table, frozen=True):
             raise ValueError(f"The name `{taken[0]}` is built in. Give this agent another")
 
     def agent(self, name: str) -> AgentConfig | None:
-        """Its entry. A built-in agent CLI needs none."""
+        """Give an agent's entry. A built-in agent CLI needs none in the file."""
         return self.agents.get(name) or next((AgentConfig(kind=kind) for kind in _AGENT_KINDS if kind == name), None)
 
 

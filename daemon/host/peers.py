@@ -36,7 +36,7 @@ def folder_of(pid: int) -> Path | None:
 
 
 def shell_of(pid: int) -> str | None:
-    """A digest that stands for the shell that started this process, for as long as that runs the same program.
+    """Identify the shell that started this process, for as long as that shell runs the same program.
 
     A subshell counts as its shell. Any other program in between, such as an agent CLI, counts as the shell itself, so
     it inherits nothing. There is none for process 1, since it becomes the parent of whatever an agent leaves behind.

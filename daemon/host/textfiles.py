@@ -37,7 +37,7 @@ def _odd_character(text: str, error: str) -> str:
 
 
 def replace_text(path: Path, text: str) -> None:
-    """All of it or none of it, even in a crash. A link stays a link, and a file keeps its mode."""
+    """Write all of the text or none, even in a crash. A link stays a link, and a file keeps its mode."""
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{os.getpid()}.new")

@@ -35,7 +35,7 @@ def to_time(moment: datetime) -> str:
 
 
 def matching(equal: Mapping[str, object]) -> tuple[str, dict[str, object]]:
-    """A condition and its named parameters: each column has its value, or one of a tuple's. None asks for nothing."""
+    """Make a condition and its parameters: each column has its value, or one of a tuple's. None means any."""
     conditions: list[str] = []
     parameters: dict[str, object] = {}
     for column, wanted in equal.items():
@@ -82,17 +82,8 @@ def _to_row(record: Record) -> tuple[object, ...]:
 
 def _from_row(row: Any) -> Record:
     seq, task_id, event_type, at, actor_id, actor_kind, actor_name, via, project, title, key, payload = row
-    return Record(
-        seq=seq,
-        task_id=task_id,
-        event=msgspec.json.decode(payload, type=EVENT_TYPES[event_type]),
-        at=datetime.fromisoformat(at),
-        actor=Actor(actor_id, actor_kind, actor_name),
-        via=via,
-        project=project,
-        title=title,
-        key=key,
-    )
+    event, actor = msgspec.json.decode(payload, type=EVENT_TYPES[event_type]), Actor(actor_id, actor_kind, actor_name)
+    return Record(task_id, event, datetime.fromisoformat(at), actor, via, project, title, key, seq)
 
 
 @contextmanager

@@ -16,7 +16,7 @@ _PAUSE_S_MAX = 0.002
 
 
 async def sleep_until_rescheduled() -> object:
-    """A wait that no cancellation ends. An event in a shielded scope does the same at several times the cost."""
+    """Wait in a way that no cancellation ends. An event in a shielded scope costs several times as much."""
     return await trio.lowlevel.wait_task_rescheduled(lambda _: trio.lowlevel.Abort.FAILED)
 
 

@@ -43,18 +43,14 @@ def start_parts(
     ledger.feed.listen(logs.follow)
     index, engine, authenticator = Index(home, journal), Engine(home, settings), Authenticator(home, registry)
     jobs = Jobs(home, journal, registry, engine)
-    reviews = Reviews(
-        supervisor, group, jobs, concurrency=config.review.concurrency, retry_delay_s=config.review.retry_delay_s
-    )
+    reviews = Reviews(supervisor, group, jobs.review, config.review.concurrency, config.review.retry_delay_s)
     autopilot = Autopilot(home, settings, journal, registry, index, jobs, engine, reviews.slots)
     dispatcher = Dispatcher(supervisor, group, backlog := JournalBacklog(journal.db), autopilot)
     lander = Lander(supervisor, group, backlog, autopilot)
     board = Listeners(lambda: toolbox, Sessions(authenticator), group)
     keys, taking = KnownKeys(registry, settings), Taking(authenticator)
-    services = {
-        type(each): each for each in (home, settings, index, authenticator, jobs, reviews, dispatcher, keys, taking)
-    }
-    toolbox = Toolbox(journal, supervisor, services | {BoardLinks: board})
+    services = (home, settings, index, authenticator, jobs, reviews, dispatcher, keys, taking)
+    toolbox = Toolbox(journal, supervisor, {type(each): each for each in services} | {BoardLinks: board})
 
     async def resume() -> None:
         supervisor.resume()

@@ -13,6 +13,7 @@ from anyio.abc import TaskGroup
 from mcp.server.lowlevel import NotificationOptions
 from mcp.server.runner import serve_dual_era_loop, serve_loop
 from msgspec import Meta, Struct
+from msgspec.structs import asdict
 
 from verdictd.daemon.host import peers
 from verdictd.daemon.host.rpc.greeting import HELLO, version_mismatch
@@ -109,15 +110,8 @@ class SocketServer:
             hello = msgspec.convert(params or {}, _Hello)
             if mismatch := version_mismatch(hello.version):
                 raise Refused("invalid_argument", mismatch)
-            caller = self._toolbox.authenticator.admit(
-                token=hello.token,
-                session=hello.session,
-                name=hello.name or "",
-                via=hello.via,
-                cwd=hello.cwd,
-                pid=pid,
-                as_shell=hello.as_shell,
-            )
+            shown = {name: value for name, value in asdict(hello).items() if name != "version" and value is not None}
+            caller = self._toolbox.authenticator.admit(**shown, pid=pid)
         except msgspec.ValidationError as error:
             return Peer(self._toolbox, Refused("unauthorized", f"The hello line is malformed: {error}. Connect again."))
         except Refused as refusal:

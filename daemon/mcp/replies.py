@@ -76,7 +76,7 @@ def leading(items: Iterable[Any], bytes_max: int) -> list[Any]:
 
 
 def excerpts(texts: dict[str, str], offset: int, bytes_max: int) -> dict[str, Any]:
-    """The same stretch of each text, and where the next one starts if any was cut."""
+    """Give the same stretch of each text, and where the next one starts if any was cut."""
     chars = bytes_max
     while (
         wire_size(parts := {name: text[offset : offset + chars] for name, text in texts.items()}) > bytes_max

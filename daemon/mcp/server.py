@@ -174,6 +174,6 @@ async def _call_tool(context: Context, params: types.CallToolRequestParams) -> A
 
 
 def _result(body: Any, notices: list[str], *, is_error: bool) -> dict[str, Any]:
-    """A `CallToolResult` in its wire form, which the SDK validates. It would only turn a model back into this."""
+    """Make a `CallToolResult` in its wire form. The SDK would only turn a model back into this."""
     content = [{"type": "text", "text": text} for text in (msgspec.json.encode(body).decode(), *notices)]
     return {"content": content, "isError": is_error, "resultType": "complete"}

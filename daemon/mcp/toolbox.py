@@ -78,13 +78,7 @@ class Toolbox:
         ]
 
     async def call(
-        self,
-        caller: Caller,
-        name: str,
-        arguments: dict[str, Any],
-        *,
-        key: object = None,
-        notices: list[str] | None = None,
+        self, caller: Caller, name: str, arguments: dict[str, Any], key: object = None, notices: list[str] | None = None
     ) -> Any:
         """Run a tool, or raise `Refused`. Writes by one caller with the same `key` take effect once."""
         tool = self._tools.get(name)
@@ -103,10 +97,8 @@ class Toolbox:
         except Refused as refusal:
             problem = refusal.problem if caller.projects is None else without_other_tasks(call, refusal.problem)
             # A step that needs a tool which this caller lacks is the person's.
-            lacks = {each.name for each in self._tools.values() if caller.actor.kind not in each.shown_to}
-            steps = (
-                Step(step.to) if step.tool in lacks and not caller.actor.is_user else step for step in refusal.steps
-            )
+            has = {each.name for each in self._tools.values() if caller.actor.kind in each.shown_to}
+            steps = (step if step.tool in {"", *has} else Step(step.to) for step in refusal.steps)
             raise Refused(refusal.code, problem, *steps) from None
 
     async def _run(self, call: Call, tool: Tool, request: Request) -> Any:

@@ -44,7 +44,7 @@ _BLANKS = _Blanks()
 
 
 def terms(text: str) -> str:
-    """The terms of `text`, between spaces. They hold no ASCII punctuation, so none can be an operator."""
+    """Give the terms of `text`, between spaces. They hold no ASCII punctuation, so none can be an operator."""
     return " ".join(map(_terms_of, text.split()))
 
 

@@ -21,7 +21,7 @@ from verdictd.daemon.host.home import Home
 from verdictd.daemon.host.plaintext import visible
 from verdictd.daemon.journal.events import latest_gate
 from verdictd.daemon.journal.journal import Journal
-from verdictd.daemon.search.hits import find
+from verdictd.daemon.search.hits import Hit, find
 from verdictd.daemon.search.index import Index
 from verdictd.daemon.search.ranking import Scope
 from verdictd.daemon.search.words import terms
@@ -72,10 +72,8 @@ class Autopilot:
 
     async def execute(self, task: Task, assignment: Assignment, seconds_max: float) -> ExecutorRun:
         job, port = await self.jobs.build(task, assignment.start)
-        unlanded, last_run = (
-            self.journal.task(task.dispatch.follows_up or ""),
-            self.journal.latest(task.id, ExecutorRan),
-        )
+        unlanded = self.journal.task(task.dispatch.follows_up or "")
+        last_run = self.journal.latest(task.id, ExecutorRan)
         order = ExecutorJob(
             job=job,
             executor=assignment.executor,
@@ -122,13 +120,7 @@ class Autopilot:
         # They are only this project's, since the brief goes to a model that the person chose for this project.
         scope = Scope(job.project, None, None, None, job.project)
         found = await self.index.search(lambda db: find(db, words, scope, 3 * _HINTS_MAX, full=False))
-        precedents = [
-            "\n".join(
-                [f"{hit['title']} ({hit['status']})", *(hit[n] for n in hit if n.endswith("_snippet") and hit[n])]
-            )
-            for hit in found["tasks"]
-            if hit["task_id"] != job.task_id and hit["outcome"]
-        ]
+        precedents = [_precedent(hit) for hit in found["tasks"] if hit["task_id"] != job.task_id and hit["outcome"]]
         lessons = [f"{hit['description']}\nLesson: {hit['lesson']}" for hit in found["incidents"]]
         return (*precedents[:_HINTS_MAX], *lessons[:_HINTS_MAX])
 
@@ -138,9 +130,7 @@ class Autopilot:
         if tip and (commit := await to_thread.run_sync(branch.commit_of, task.id, tip, work.base)):
             return LandingResult(commit=commit)
         if place := await to_thread.run_sync(branch.checked_out_in):
-            detail = (
-                f"`{branch.name}` is checked out in {place}. The work lands by itself once you switch away from it."
-            )
+            detail = f"`{branch.name}` is checked out in {place}. The work lands by itself once you switch away."
             return LandingResult(obstacle="checked_out", detail=detail)
         # A branch that was deleted, or never made, starts from HEAD: not from whatever this work was based on.
         onto = tip or await to_thread.run_sync(branch.repository.head) or work.base
@@ -157,6 +147,11 @@ class Autopilot:
             partial(branch.advance, tip, port.store, result.commit, onto)
         )
         return result if is_over else None
+
+
+def _precedent(hit: Hit) -> str:
+    snippets = (text for name, text in hit.items() if name.endswith("_snippet") and text)
+    return "\n".join([f"{hit['title']} ({hit['status']})", *snippets])
 
 
 def _message(task: Task, verdict: VerdictRecorded) -> str:

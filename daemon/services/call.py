@@ -57,7 +57,7 @@ class Call:
         return named or self.caller.projects
 
     def project_to_read(self, name: str) -> Project:
-        """A project whose repository is about to be read or run for this caller."""
+        """Give a project whose repository is about to be read or run for this caller."""
         project = self.registry.project(name)
         root = project.root_path
         if project.is_confirmed or not might_be_in_repository(root) or self.caller.works_in(root):

@@ -59,7 +59,7 @@ class Authenticator:
     def admit(
         self,
         *,
-        token: str | None,
+        token: str | None = None,
         via: Via,
         session: str | None = None,
         name: str = "",
@@ -110,7 +110,7 @@ def own_project(registry: Registry, caller: Caller) -> str | None:
 
 
 def in_main_work_tree(folder: Path) -> str:
-    """The twin of a folder of a linked work tree. This runs for every connection, so it starts no git process."""
+    """Map a folder of a linked work tree to the main one. Every connection needs this, so it starts no git."""
     for top in (folder, *folder.parents):
         with suppress(OSError, ValueError):
             if (pointer := top / ".git").is_file():

@@ -33,7 +33,7 @@ class Jobs:
     def __init__(self, home: Home, journal: Journal, registry: Registry, engine: Engine) -> None:
         self._home, self._journal, self._registry, self._engine = home, journal, registry, engine
 
-    async def run(self, task: Task, on_stage: Callable[[Stage], None]) -> ReviewResult:
+    async def review(self, task: Task, on_stage: Callable[[Stage], None]) -> ReviewResult:
         assert task.work.pin, "a review is owed only for pinned work"
         return await self._engine.review(*await self.build(task, task.work.pin, on_stage))
 

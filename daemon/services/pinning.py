@@ -39,7 +39,7 @@ async def resolve_revision(project: Project, cwd: str | None, revision: str) -> 
 async def starting_point(
     project: Project, task: Task, workdir: str | None, cwd: str | None, *, is_retake: bool
 ) -> tuple[str | None, str | None]:
-    """The work tree in which a task is being taken, and its base commit if it has none yet."""
+    """Give the work tree in which a task is being taken, and its base commit if it has none yet."""
 
     def find() -> tuple[str | None, str | None]:
         work = _work_tree(project, _named(workdir, cwd), _likely_trees(task, cwd) if is_retake else [cwd])
@@ -56,7 +56,7 @@ async def starting_point(
 
 
 async def find_work(project: Project, task: Task, workdir: str | None, cwd: str | None) -> WorkTree | None:
-    """The tree that a report is about: the one named now or when it was taken, else the caller's, else the root."""
+    """Find the tree of a report: the one named now or at the take, else the caller's, else the root."""
     if not might_be_in_repository(project.root_path):
         return None
     with _as_refusals():
@@ -64,14 +64,11 @@ async def find_work(project: Project, task: Task, workdir: str | None, cwd: str 
 
 
 async def pin_and_report(call: Call, home: Home, request: cmd.SubmitReport) -> Outcome:
-    task, db, pin, accepted = call.task(request.task_id), call.journal.db, None, None
-    may_pin, since = (
-        may_report(task, call.caller.actor, request.lease_id),
-        task.holding.first_held_at or task.created_at,
-    )
-    if may_pin and (
-        work := await find_work(call.project_to_read(task.project), task, request.workdir, call.caller.cwd)
-    ):
+    task, db, pin, accepted, work = call.task(request.task_id), call.journal.db, None, None, None
+    if may_report(task, call.caller.actor, request.lease_id):
+        work = await find_work(call.project_to_read(task.project), task, request.workdir, call.caller.cwd)
+    if work:
+        since = task.holding.first_held_at or task.created_at
         require_own_tree(request, str(work.top), tasks.others_held_in(db, str(work.top), task.id, since))
         with _as_refusals():
             pin = await take_from(work, GitStore(home, task.project), partial(_pin, task, work, request))
@@ -122,7 +119,7 @@ def _base(task: Task, work: WorkTree, earlier: str | None) -> str:
 
 
 def _tree_path(intake: Intake, work: WorkTree, path: str, *trees: str) -> str:
-    """Give a path as the caller gave it, absolute or from the project's folder, as a path from the top of the tree."""
+    """Turn a caller's path, absolute or from the project's folder, into a path from the top of the tree."""
     whole = work.top / work.subfolder / path
     inside = os.path.relpath(whole.parent.resolve() / whole.name, work.top)
     if inside.split("/")[0] == ".." or not intake.has_path(inside, *trees):

@@ -32,17 +32,8 @@ class Taking:
             project, task, options.workdir, call.caller.cwd, is_retake=is_retake
         )
         is_named = options.workdir is not None or (is_retake and task.work.is_workdir_named)
-        lease = Grant(
-            lease_digest=digest(call.lease_id), lease_seconds=options.lease_seconds, auto_renew=options.auto_renew
-        )
-        take = cmd.Take(
-            executor=executor,
-            lease=lease,
-            only_eligible=only_eligible,
-            workdir=workdir,
-            is_workdir_named=is_named,
-            base_commit=base_commit,
-        )
+        lease = Grant(digest(call.lease_id), options.lease_seconds, options.auto_renew)
+        take = cmd.Take(executor, lease, only_eligible, workdir, is_named, base_commit)
         outcome = await call.ask(task.id, take)
         # The token can be revoked while this lease is on its way to the disk.
         if call.registry.is_revoked(call.caller.actor.id):
@@ -54,9 +45,8 @@ class Taking:
         executor = request.executor or call.caller.actor.name
         if request.task_id is not None:
             return await self.take(call, call.task(request.task_id), request, executor, only_eligible=True)
-        project = (
-            call.registry.project(request.project).name if request.project else own_project(call.registry, call.caller)
-        )
+        named = request.project and call.registry.project(request.project).name
+        project = named or own_project(call.registry, call.caller)
         lost: set[str] = set()
         while True:
             passed_over = self._being_claimed | lost
@@ -65,9 +55,7 @@ class Taking:
             )
             task = next((task for task in offered if task.id not in passed_over), None)
             if task is None:
-                raise Refused(
-                    "not_found", "No task that is offered to agents is ready.", Step("write one", "draft_task")
-                )
+                raise Refused("not_found", "No task on offer to agents is ready.", Step("write one", "draft_task"))
             self._being_claimed.add(task.id)
             try:
                 return await self.take(call, task, request, executor, only_eligible=True)

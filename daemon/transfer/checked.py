@@ -57,7 +57,7 @@ class Appender(CheckedReplay):
 
 @contextmanager
 def appending(home: Home, if_it_fails: str = "Nothing was imported.") -> Iterator[Appender]:
-    """All in one transaction, so that an import that fails or is killed changes nothing."""
+    """Append in one transaction, so that an import that fails or is killed changes nothing."""
     os.umask(0o077)
     with own(home), closing(connect_writer(home.journal)) as db:
         try:

@@ -10,12 +10,12 @@ from verdictd.daemon.host.plaintext import visible
 from verdictd.daemon.journal.format import FORMAT_VERSION
 from verdictd.daemon.journal.rows import to_json
 from verdictd.protocol.events import EVENT_TYPES, Record
-from verdictd.protocol.identity import Actor, Via
+from verdictd.protocol.identity import Actor, Origin, Via
 
 _STORED_TYPES = {name: kind for name, kind in EVENT_TYPES.items() if not kind.__subclasses__()}
 
 
-class _Line(Struct, kw_only=True, forbid_unknown_fields=True):
+class _Line(Struct, forbid_unknown_fields=True):
     seq: int
     type: str
     at: Annotated[datetime, Meta(tz=True)]
@@ -36,19 +36,8 @@ _decode_fields = msgspec.json.Decoder(dict[str, Raw]).decode
 def to_line(row: Any) -> bytes:
     """Encode a row of `EVENT_COLUMNS`. Its payload is passed on unread."""
     seq, task_id, event_type, at, actor_id, actor_kind, actor_name, via, project, title, key, payload = row
-    line = _Line(
-        seq=seq,
-        type=event_type,
-        at=at,
-        task_id=task_id,
-        project=project,
-        title=title,
-        actor=Actor(actor_id, actor_kind, actor_name),
-        via=via,
-        key=key,
-        format=FORMAT_VERSION,
-        payload=Raw(payload),
-    )
+    actor = Actor(actor_id, actor_kind, actor_name)
+    line = _Line(seq, event_type, at, task_id, project, title, actor, via, key, FORMAT_VERSION, Raw(payload))
     # This also escapes U+2028 and the like, at which some readers would end the line.
     return f"{visible(to_json(line))}\n".encode()
 
@@ -67,14 +56,6 @@ def from_line(text: str) -> tuple[Record, int]:
         raise ValueError(f"in the payload of {line.type}: {error}") from None
     if unknown := _decode_fields(line.payload).keys() - event_type.__struct_fields__:
         raise ValueError(f"{line.type} has no field {min(unknown)[:60]!r}, which would be lost")
-    return Record(
-        seq=line.seq,
-        task_id=line.task_id,
-        event=event,
-        at=line.at.astimezone(UTC),
-        actor=line.actor,
-        via=line.via,
-        project=line.project,
-        title=line.title,
-        key=line.key,
-    ), line.format
+    record = Record.of(event, Origin(line.actor, line.via, line.key), line.at.astimezone(UTC), line.task_id)
+    record.seq, record.project, record.title = line.seq, line.project, line.title
+    return record, line.format

@@ -20,7 +20,7 @@ _KEPT = """SELECT project, id, json_extract(state, '$.work.pin.commit') AS pinne
 
 
 def missing_work(home: Home, db: sqlite3.Connection) -> list[str]:
-    """A line for the person if the stores lack work that is accepted, in review or in the inbox."""
+    """Give a line for the person if the stores lack work that is accepted, in review or in the inbox."""
     count, first = 0, None
     for project, rows in groupby(db.execute(_KEPT), itemgetter(0)):
         while some := list(islice(rows, _COMMITS_ASKED_MAX)):

@@ -22,9 +22,8 @@ def request(decision: Decision, command: cmd.DispatchTask) -> None:
     require_person(decision.actor, "start an executor")
     task = decision.task
     if task.holding.lease or task.links.waits:
-        raise Refused(
-            "lease_held" if task.holding.lease else "blocked", f"{task.id} is not ready.", Step("see why", "get_task")
-        )
+        problem, step = f"{task.id} is not ready.", Step("see why", "get_task")
+        raise Refused("lease_held" if task.holding.lease else "blocked", problem, step)
     if not task.is_ready:
         raise wrong_status(task, "given to an executor")
     decision.emit(ev.DispatchRequested(command.executor or decision.policy.policy.dispatch.executor or "auto"))

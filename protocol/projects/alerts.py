@@ -26,9 +26,8 @@ class Alert(Struct, frozen=True):
 
 def alerts(registry: Registry, now: datetime, project: str | None) -> list[Alert]:
     """Lists new projects last, so that no number of them pushes another entry out of sight."""
-    found = [
-        Alert("passphrase_reset", PASSPHRASE_RESET, at) for at in registry.passphrase_resets if now - at < SHOWN_FOR
-    ]
+    resets = (at for at in registry.passphrase_resets if now - at < SHOWN_FOR)
+    found = [Alert("passphrase_reset", PASSPHRASE_RESET, at) for at in resets]
     for name, since in registry.paused_at.items():
         if project in (None, name) and (pause := registry.pause(name, now)) and pause.reason != "person":
             found.append(Alert(pause.reason, pause.detail or f"Autopilot has paused in {name}.", since, name))

@@ -86,7 +86,7 @@ def require_form(body: str, paths: Sequence[str], supersedes: Sequence[int]) -> 
 
 
 def bearing_on(adrs: Sequence[Adr], files: Collection[str], subfolder: str) -> tuple[Adr, ...]:
-    """Those that cover the whole project or one of `files`, every proposal, and whatever a proposal would end."""
+    """Pick the ADRs that cover the project or one of `files`, every proposal, and what a proposal would end."""
     challenged = {replaced for adr in adrs for replaced in adr.replaces}
     return tuple(
         adr for adr in adrs if adr.is_proposed or adr.id in challenged or not adr.paths or adr.covered(files, subfolder)

@@ -96,7 +96,6 @@ def blame(work: Observation, base: Observation | None, known_failures: Sequence[
 
 
 def lost_tests(work: Observation, base: Observation | None) -> list[str]:
-    """Signs that the check did less than it does on the base."""
     command = work.run.command
     if work.unreadable:
         return [f"`{command}` wrote test results that cannot be read: {work.unreadable}"]

@@ -76,7 +76,7 @@ class FileRules:
         )
 
     def definitions(self, command: str, subfolder: str, paths: Iterable[str]) -> list[str]:
-        """Those of `paths` that say what the command does: its script, its Makefile or its package.json."""
+        """Pick those of `paths` that say what the command does: its script, its Makefile or its package.json."""
         globs = Globs(glob for word in _words(command) for glob in self.defined_in.get(word, ()))
         scripts = self._scripts(command)
         return [path for path in paths if path in globs or within(subfolder, path) in scripts]
@@ -86,7 +86,7 @@ class FileRules:
         return is_nested or not all(words[0] in self.run_no_tests for words, _ in self._steps(command))
 
     def _scripts(self, command: str) -> set[str]:
-        """The files whose exit code decides. One whose output is piped on is being judged, and is no judge."""
+        """Give the files whose exit code decides. One whose output is piped on is being judged, and is no judge."""
         scripts, folder = set(), ""
         for (program, *arguments), ending in self._steps(command):
             if program == "cd" and arguments:
@@ -98,7 +98,6 @@ class FileRules:
         return scripts
 
     def _steps(self, command: str) -> list[tuple[list[str], str]]:
-        """Each simple command from its program on, with the operator that ends it."""
         steps: list[tuple[list[str], str]] = []
         words: list[str] = []
         for word in (*_words(_SILENCING.sub(" ", command)), ";"):

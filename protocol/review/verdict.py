@@ -122,7 +122,7 @@ def _items(field: str, sections: _Sections) -> list[str]:
 
 
 def _listed(section: list[str]) -> list[str]:
-    """The lines of a list. After a gap or a `none`, only a bullet carries it on: the rest is prose."""
+    """Read the lines of a list. After a gap or a `none`, only a bullet carries it on: the rest is prose."""
     items: list[str] = []
     ended = False
     for line in map(str.strip, section):

@@ -196,9 +196,8 @@ def _dispatch_changes(task: Task, record: ev.Record) -> _Changes:
 def _taken(task: Task, event: ev.Delegated | ev.LeaseGranted, record: ev.Record) -> _Changes:
     # Autopilot works from its branch and anyone else from their own tree, so neither goes on from the other's base.
     is_handover = bool(task.holding.holds) and event.holder_kind != task.holding.kind
-    has_new_base = (
-        task.work.base_commit is None or is_handover or (event.holder_kind == "executor" and event.base_commit)
-    )
+    is_new_start = is_handover or (event.holder_kind == "executor" and event.base_commit)
+    has_new_base = task.work.base_commit is None or is_new_start
     changes: _Changes = {
         "holding.kind": event.holder_kind,
         "holding.executor": event.executor,

@@ -77,9 +77,8 @@ def amend(decision: Decision, command: cmd.Amend) -> None:
     if command.is_same_text and task.criteria.text_by == "user":
         fields["task_text"] = None
     is_pinned = task.status is Status.REPORTED and task.work.pin is not None
-    if command.request.base is not None and (task.work.pin and task.work.pin.tree) != (
-        command.pin and command.pin.tree
-    ):
+    pin, moved = task.work.pin, command.pin
+    if command.request.base is not None and (pin and pin.tree) != (moved and moved.tree):
         raise Refused("busy", f"{task.id} was reported while its base was being changed. Call again.")
     if fields["checks"] is None and task.criteria.checks_by != "user":
         fields["checks"] = command.request.checks  # The same checks, now on the person's word.

@@ -3,6 +3,7 @@
 from datetime import UTC, datetime
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
+import msgspec
 from cronsim import CronSim, CronSimError
 
 from verdictd.protocol.commands import Draft, DraftTask
@@ -25,7 +26,7 @@ def check_schedule(rule: RecurringTaskSet, now: datetime) -> None:
 
 
 def due_at(recurring: Recurring, last: Task | None) -> datetime | None:
-    """The first match since the last instance closed, however long ago: missed ones never add up.
+    """Give the first match since the last instance closed, however long ago: missed ones never add up.
 
     None while that instance is open or waits for the person, whose answer may continue it.
     """
@@ -35,17 +36,7 @@ def due_at(recurring: Recurring, last: Task | None) -> datetime | None:
 
 
 def instance(rule: RecurringTaskSet) -> Draft:
-    request = DraftTask(
-        project=rule.project,
-        slug=rule.slug,
-        title=rule.title,
-        task_text=rule.task_text,
-        checks=rule.checks,
-        ai_eligible=rule.ai_eligible,
-        priority=rule.priority,
-        expects_change=rule.expects_change,
-    )
-    return Draft(request, recurring_id=rule.recurring_id)
+    return Draft(msgspec.convert(rule, DraftTask, from_attributes=True), recurring_id=rule.recurring_id)
 
 
 def _next_match(rule: RecurringTaskSet, after: datetime) -> datetime | None:

@@ -205,3 +205,21 @@ def inbox_entry(reason: Reason, detail: str, since: datetime) -> InboxEntry:
     """Cuts the detail short. The event keeps the whole text, and a task's state stays small."""
     short = detail if len(detail) <= _DETAIL_CHARS_MAX else f"{detail[:_DETAIL_CHARS_MAX]}…"
     return InboxEntry(reason, short, since)
+
+
+Lane = Literal["draft", "in_progress", "reported", "returned", "verified", "closed"]
+_OPEN: dict[Status, Lane] = {
+    Status.DRAFT: "draft",
+    Status.DELEGATED: "in_progress",
+    Status.REPORTED: "reported",
+    Status.REWORK: "returned",
+}
+
+
+def is_verified(task: Task) -> bool:
+    """Work that the person closed unreviewed, or that was accepted in another tracker, is ACCEPTED but not this."""
+    return task.review.accept_state == "accepted"
+
+
+def lane_of(task: Task) -> Lane:
+    return _OPEN.get(task.status) or ("verified" if is_verified(task) else "closed")

@@ -1,5 +1,7 @@
 """Judging reported work: by the daemon's review, by an outside reviewer, or by the person."""
 
+from msgspec.structs import asdict
+
 from verdictd.protocol import commands as cmd
 from verdictd.protocol import events as ev
 from verdictd.protocol import limits
@@ -87,10 +89,7 @@ def _send_back(decision: Decision, reason: str) -> None:
 def _record(decision: Decision, judged: Judged, result: ReviewResult | None = None) -> None:
     task, verdict = decision.task, judged.verdict
     recorded = ev.VerdictRecorded(
-        verdict=verdict.verdict,
-        evidence=verdict.evidence,
-        architecture=verdict.architecture,
-        findings=verdict.findings,
+        **asdict(verdict),
         reviewer=judged.reviewer,
         held_for=judged.held_for,
         round=task.work.round,
@@ -107,9 +106,8 @@ def _record(decision: Decision, judged: Judged, result: ReviewResult | None = No
 
 def is_own_work(task: Task, actor: Actor) -> bool:
     """Say whether this is the person, and they reported the task."""
-    return actor.is_user and (
-        actor.id in task.holding.barred or bool(task.work.reported_by and task.work.reported_by.is_user)
-    )
+    author = task.work.reported_by
+    return actor.is_user and (actor.id in task.holding.barred or bool(author and author.is_user))
 
 
 def accept(decision: Decision, command: cmd.Accept) -> None:
@@ -164,8 +162,7 @@ def _require_judge(decision: Decision) -> None:
     if actor.is_user:
         return
     if has_held(task, actor):
-        raise Refused(
-            "self_acceptance", f"You worked on {task.id}, and an author never judges its own work.", WAIT_FOR_VERDICT
-        )
+        problem = f"You worked on {task.id}, and an author never judges its own work."
+        raise Refused("self_acceptance", problem, WAIT_FOR_VERDICT)
     if actor.kind != "reviewer":
         raise Refused("forbidden", "Only the person or a reviewer that they set up can judge work.", WAIT_FOR_VERDICT)

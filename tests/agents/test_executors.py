@@ -5,7 +5,7 @@ import pytest
 from tests.agents.lab import KEY, ExecutorsDaemon, each_cli
 from tests.agents.mock_model import Fail, Say
 from tests.agents.steps import READ, rules, shell
-from tests.autopilot.pilot import on_branch, settled, turn_on
+from tests.support.autopilot import on_branch, settled, turn_on
 from tests.support.project import Project
 
 pytestmark = pytest.mark.agents

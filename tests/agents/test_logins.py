@@ -10,7 +10,7 @@ import pytest
 from tests.agents.lab import ExecutorsDaemon, LabDaemon, each_cli
 from tests.agents.mock_model import Hang, Say
 from tests.agents.steps import READ, rules, shell
-from tests.autopilot.pilot import on_branch, settled, turn_on
+from tests.support.autopilot import on_branch, settled, turn_on
 from tests.support.project import Project
 
 pytestmark = pytest.mark.agents

@@ -15,7 +15,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.formats.make_fixture import CURRENT
-from tests.usage.samples import RESULT, ROLLOUT, reply, step, turn
+from tests.support.usage_samples import RESULT, ROLLOUT, reply, step, turn
 from verdictd.daemon.engine.briefs import quoted
 from verdictd.daemon.engine.junit import Unreadable, read_results
 from verdictd.daemon.host.home import Home, SetupError

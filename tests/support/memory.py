@@ -140,7 +140,7 @@ class World:
         async with anyio.create_task_group() as group:
             self.group, self.ledger = group, Ledger(self.store, WallClock(self.now))
             self.supervisor = Supervisor(self.ledger, group)
-            self.reviews = Reviews(self.supervisor, group, self.runner, concurrency=2, retry_delay_s=30)
+            self.reviews = Reviews(self.supervisor, group, self.runner.run, concurrency=2, retry_delay_s=30)
             await self.ledger.record(ev.ProjectRegistered(name="app", root_path="/work"), USER, project="app")
             self.supervisor.resume()
             self.reviews.resume()

@@ -1,3 +1,4 @@
+import hashlib
 import os
 import subprocess
 
@@ -35,3 +36,17 @@ class Repository:
         self.git("add", "-A")
         self.git("commit", "-q", "--allow-empty", "-m", message)
         return self.git("rev-parse", "HEAD")
+
+
+LFS_RULE = {".gitattributes": "*.bin filter=lfs diff=lfs merge=lfs -text\n"}
+
+
+def stored_in_lfs(repo, name, content):
+    """Leaves what git-lfs leaves: the pointer in the index, and the content in the tree and under .git/lfs."""
+    digest = hashlib.sha256(content.encode()).hexdigest()
+    repo.write({name: f"version https://git-lfs.github.com/spec/v1\noid sha256:{digest}\nsize {len(content)}\n"})
+    repo.git("add", name)
+    repo.git("commit", "-qm", name)
+    stored = f".git/lfs/objects/{digest[:2]}/{digest[2:4]}/{digest}"
+    repo.write({name: content, stored: content})
+    return repo.path / stored

@@ -6,13 +6,13 @@ from contextlib import suppress
 import click
 
 from verdictd.daemon.cli import inputs, screen
-from verdictd.daemon.cli.autopilot import print_dispatch
+from verdictd.daemon.cli.commands.drafting import free_slug
 from verdictd.daemon.cli.connecting import connect
 from verdictd.daemon.cli.following import Log
-from verdictd.daemon.cli.naming import free_slug
 from verdictd.daemon.cli.screen import say
 from verdictd.daemon.cli.session import CliSession, all_option, as_person, task_names
 from verdictd.daemon.cli.waiting import exit_with_outcome
+from verdictd.daemon.cli.wording import print_dispatch
 from verdictd.daemon.wording.events import Json, Span
 from verdictd.protocol.refusals import Refused
 

@@ -1,5 +1,8 @@
 """Writing tasks down, and changing them."""
 
+import itertools
+import re
+import unicodedata
 from pathlib import Path
 from typing import Any
 
@@ -7,10 +10,11 @@ import click
 
 from verdictd.daemon.cli import inputs
 from verdictd.daemon.cli.inputs import edited, file_option, given_text
-from verdictd.daemon.cli.naming import free_slug, is_taken
 from verdictd.daemon.cli.screen import say
 from verdictd.daemon.cli.session import CliSession, as_holder, as_person, task_argument, task_names
 from verdictd.protocol.refusals import OTHER_SLUG, Refused, Step
+
+_SLUG_CHARS_MAX = 28
 
 
 @click.command("add")
@@ -108,3 +112,21 @@ def drop(cli: CliSession, task: str, reason: str) -> None:
       verdictd drop fix-login "Fixed upstream"
     """
     cli.tell(cli.call("drop_task", task_id=cli.find(task), reason=reason))
+
+
+def free_slug(cli: CliSession, title: str) -> str:
+    """Make a slug that no task has, since drafting again under one would replace that draft."""
+    words = re.findall("[a-z0-9]+", unicodedata.normalize("NFKD", title).encode("ascii", "ignore").decode().lower())
+    stem = "-".join(words)
+    if len(stem) > _SLUG_CHARS_MAX:
+        stem = stem[: _SLUG_CHARS_MAX + 1].rsplit("-", 1)[0]
+    stem = stem or "task"
+    slugs = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
+    return next(slug for slug in slugs if not is_taken(cli, slug))
+
+
+def is_taken(cli: CliSession, slug: str) -> bool:
+    try:
+        return bool(cli.find(slug))
+    except Refused as refusal:
+        return refusal.code != "not_found"

@@ -86,11 +86,8 @@ def _save(cli: CliSession, project: str | None, file: Path | None, preset: str |
         saved = cli.call("set_policy", project=project, policy=document, preset=preset)
     except Refused as refusal:
         if file and refusal.code == "invalid_argument":
-            raise Refused(
-                refusal.code,
-                f"{file}{_line_of(file, refusal.problem.partition('; ')[0])}: {refusal.problem}",
-                *refusal.steps,
-            ) from None
+            line = _line_of(file, refusal.problem.partition("; ")[0])
+            raise Refused(refusal.code, f"{file}{line}: {refusal.problem}", *refusal.steps) from None
         raise
     if not cli.gave_json(saved):
         say(f"Saved the policy of {project}." if project else "Saved the default policy.")

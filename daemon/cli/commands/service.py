@@ -7,8 +7,8 @@ import time
 import click
 
 from verdictd.daemon.cli.connecting import connect
-from verdictd.daemon.cli.findings import show_finding
 from verdictd.daemon.cli.screen import print_json
+from verdictd.daemon.cli.wording import show_finding
 from verdictd.daemon.host.home import Home, SetupError
 from verdictd.protocol.refusals import Refused
 

@@ -3,10 +3,9 @@ from itertools import islice
 import click
 
 from verdictd.daemon.cli import screen
-from verdictd.daemon.cli.autopilot import print_dispatch
 from verdictd.daemon.cli.screen import say
 from verdictd.daemon.cli.session import CliSession, all_option, as_reader
-from verdictd.daemon.cli.wording import age, counted, task_table
+from verdictd.daemon.cli.wording import age, counted, print_dispatch, task_table
 from verdictd.daemon.wording.events import Json, Span
 from verdictd.protocol.refusals import Refused
 

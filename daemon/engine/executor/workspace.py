@@ -30,7 +30,7 @@ def workspace_of(home: Home, task_id: str) -> Path:
 
 
 def base_of(folder: Path) -> str | None:
-    """The commit that a workspace was made from. None unless it is whole."""
+    """Give the commit that a workspace was made from, or None unless the workspace is whole."""
     return (folder / "base").read_text() if (folder / "base").exists() else None
 
 

@@ -35,7 +35,7 @@ class Trees:
         self.run, self._work = run, work
         self.commands = tuple(dict.fromkeys((*policy.checks, *job.checks)))
         self.runs_tests = any(map(FILE_RULES.may_run_tests, self.commands))
-        changed = run.store.changed_files(job.pin.base, job.pin.commit)
+        changed = run.store.git.changed_files(job.pin.base, job.pin.commit)
         self.changes: Changes = FILE_RULES.sort_changes(changed, job.pin.subfolder, policy, self.commands)
         self.comparisons: dict[str, None] = {}
         """What ran besides the work's own checks, for the note."""
@@ -159,7 +159,7 @@ class Trees:
                     os.utime(file, None if path in self.changes.every else _LONG_AGO)
 
     def _setup_files(self) -> list[tuple[str, str]]:
-        """The base's files that decide what setup runs. Bases that differ in them share no packages."""
+        """Give the base's files that decide what setup runs. Bases that differ in them share no packages."""
         job = self.run.job
         setup = job.policy.review.setup
         scripts = {
@@ -170,12 +170,8 @@ class Trees:
         ]
 
     def _stamp_tests(self) -> dict[str, object]:
-        paths = (
-            path
-            for path in (*self._base_files, *self.changes.tests)
-            if CODE.fullmatch(path) and path in FILE_RULES.tests
-        )
-        return {path: self._stamp(path) for path in paths}
+        code = filter(CODE.fullmatch, (*self._base_files, *self.changes.tests))
+        return {path: self._stamp(path) for path in code if path in FILE_RULES.tests}
 
     def _stamp(self, path: str) -> object:
         return is_direct(self._work.top / path) and stamp(self._work.top / path)

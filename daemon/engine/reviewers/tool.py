@@ -12,6 +12,7 @@ import anyio
 import mcp_types as types
 import structlog
 import trio
+from anyio import to_thread
 from mcp.server import Server, ServerRequestContext
 from mcp.server.runner import serve_dual_era_loop
 from msgspec import Meta
@@ -86,7 +87,7 @@ class ReviewTool:
                 log.exception("review_tool_failed")
 
         path = folder / "tool.sock"
-        with trio.socket.from_stdlib_socket(_listen(path)) as listener:
+        with trio.socket.from_stdlib_socket(await to_thread.run_sync(_listen, path)) as listener:
             async with anyio.create_task_group() as group:
                 group.start_soon(trio.serve_listeners, converse, [trio.SocketListener(listener)])
                 yield [sys.executable, "-I", "-S", tool_relay.__file__, str(path)]

@@ -12,6 +12,6 @@ AGENT_CLIS: dict[str, AgentCli] = {cli.name: cli for cli in (Claude(), Codex(), 
 
 
 def pick_auto(author_hints: Sequence[str] = (), taken: Collection[str] = ()) -> AgentCli | None:
-    """The first that is installed, preferring one with a login, and then another vendor than the author's."""
+    """Pick an installed CLI, preferring one with a login, and then another vendor than the author's."""
     installed = [cli for cli in AGENT_CLIS.values() if cli.name not in taken and cli.program()]
     return min(installed, key=lambda cli: (not cli.is_logged_in(), cli.is_named_in(author_hints)), default=None)

@@ -98,14 +98,14 @@ class AgentCli(ABC):
             return False
 
     def environment(self, passed: Sequence[str] = ()) -> dict[str, str]:
-        """A clean one, with this CLI's login. Raises `SetupError` if its settings cannot be read."""
+        """Make a clean environment with this CLI's login. Raises `SetupError` if its settings cannot be read."""
         wanted = name_pattern((*self.login_variables, *passed))
         known = {**os.environ, **self._stored_variables()}
         login = {name: value for name, value in known.items() if wanted.match(name)}
         return clean_environment() | toolchain_managers() | login
 
     def _stored_variables(self) -> Mapping[str, str]:
-        """Those that the CLI would take from the person's settings."""
+        """Read the variables that the CLI would take from the person's settings."""
         return {}
 
     @abstractmethod
@@ -127,7 +127,7 @@ class AgentCli(ABC):
         """List the person's login files, by the place of each one's copy in a run's own home."""
 
     def lendable(self, content: bytes) -> bytes:
-        """A login file without the tokens that work only once. Empty if it cannot be read, as while it is saved."""
+        """Take the tokens that work only once out of a login file. One that cannot be read gives nothing."""
         return content
 
     def expires_at(self, login: Json, start: Start) -> float | None:
@@ -147,7 +147,7 @@ class AgentCli(ABC):
 
     @abstractmethod
     def read_answer(self, records: Iterable[Json]) -> str | Failure | None:
-        """Its last words, or why it stopped, from what it printed. None if that holds neither."""
+        """Find its last words, or why it stopped, in what it printed. Gives None if there is neither."""
 
     def outcome(self, records: Iterable[Json], exit_code: int | None, errors: str) -> str | Failure:
         """An answer counts only with exit 0, and a reported failure counts whatever the exit."""

@@ -76,7 +76,7 @@ class LentLogin:
         return expiry is not None and expiry - time.time() < self._cli.refreshes_ahead_s
 
     def _refresh(self) -> None:
-        """One at a time. It outlives the run, since ending it between the answer and the save would log out."""
+        """Have the CLI refresh the login. That outlives the run, since ending it before the save would log out."""
         with (
             _turns[self._cli.name],
             tempfile.TemporaryDirectory(prefix="verdictd-", ignore_cleanup_errors=True) as name,

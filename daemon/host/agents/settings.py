@@ -21,7 +21,7 @@ def json_object(content: bytes) -> Json:
 
 
 def read_settings(path: Path) -> Json:
-    """A CLI's TOML file, or its JSON file, which may have comments. Empty if there is none."""
+    """Read a CLI's TOML file, or its JSON file, which may have comments. A missing one is empty."""
     if not path.exists():
         return {}
     text = read_text(path)

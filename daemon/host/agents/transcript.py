@@ -43,9 +43,7 @@ async def run_agent(
                     also(chunk)
 
         def read() -> Transcript:
-            too_long = (
-                Failure("error", f"it printed over {FILE_BYTES_MAX} bytes") if file.tell() > FILE_BYTES_MAX else None
-            )
+            too_long = file.tell() > FILE_BYTES_MAX and Failure("error", f"it printed over {FILE_BYTES_MAX} bytes")
             reading, answer = read_usage(records_in(file)), cli.outcome(records_in(file), exit_code, errors.text)
             usage = replace(reading.usage, model=reading.usage.model or start.model) if reading else None
             answer = login.weigh(answer) if isinstance(answer, Failure) and exit_code is not None else answer

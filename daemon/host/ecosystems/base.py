@@ -92,7 +92,6 @@ def is_needed(key: str, value: object, globs: str) -> bool:
 
 
 def needed_part(part: Any, globs: str, key: str = "") -> Any:
-    """The needed values of nested tables, or None if there are none."""
     if isinstance(part, dict):
         inner = {name: needed_part(value, globs, f"{key}.{name}".lstrip(".")) for name, value in part.items()}
         return {name: value for name, value in inner.items() if value is not None} or None

@@ -66,7 +66,7 @@ def _pip(text: str) -> str:
 
 
 def _shared_imports(trees: Sequence[Path], programs: Sequence[Path]) -> dict[str, list[Path]]:
-    """The folders of the person's own trees from which a Python in reach has something installed, relative to the tree.
+    """List the folders of the person's trees from which a Python in reach has something installed.
 
     That Python would import the person's files in place of the work's, so the checkout's must come first.
     """

@@ -37,7 +37,7 @@ class Branch:
         return self.repository.git.attempt("rev-parse", "--verify", "--quiet", f"{self.ref}^{{commit}}")
 
     def checked_out_in(self) -> str | None:
-        """The work tree that is on it, or that is rebasing or bisecting it."""
+        """Name the work tree that is on the branch, or that is rebasing or bisecting it."""
         for entry in self.repository.git.text("worktree", "list", "--porcelain").split("\n\n"):
             if f"branch {self.ref}" in (lines := entry.split("\n")):
                 return printable(lines[0].removeprefix("worktree "))

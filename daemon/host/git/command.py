@@ -89,12 +89,12 @@ class Git:
         return os.fsdecode(self.bytes(*arguments, stdin=os.fsencode(stdin))).removesuffix("\n")
 
     def fields(self, *arguments: str, stdin: Iterable[str] = ()) -> list[str]:
-        """The output of a command that was given `-z`."""
+        """Run a command that was given `-z`, and split its output."""
         given = os.fsencode("".join(f"{field}\0" for field in stdin))
         return os.fsdecode(self.bytes(*arguments, stdin=given)).split("\0")[:-1]
 
     def pairs(self, *arguments: str) -> list[tuple[str, str]]:
-        """The output of a diff that was given `-z`: what changed, and the path."""
+        """Run a diff that was given `-z`, and give each change with its path."""
         fields = self.fields(*arguments)
         return list(zip(fields[::2], fields[1::2], strict=True))
 
@@ -121,5 +121,5 @@ class Git:
 
 
 def printable(path: str) -> str:
-    """A file's name as text that can be stored, even if it is not UTF-8."""
+    """Give a file's name as text that can be stored, even if it is not UTF-8."""
     return os.fsencode(path).decode(errors="backslashreplace")

@@ -103,7 +103,7 @@ class Intake:
         )
 
     def pin_unchanged(self, commit: str, task_id: str) -> Pin:
-        """A commit as work that has no change yet. Empty stands for before the first commit."""
+        """Pin a commit as work that has no change yet. An empty name stands for before the first commit."""
         base = commit or self.empty_commit()
         return self.pin(self.tree_of(base), base, task_id)
 

@@ -24,7 +24,7 @@ def is_used_in(work: WorkTree) -> bool:
 
 
 def pointers(git: Git) -> dict[str, str]:
-    """The files in the index that are pointers, each with the SHA-256 of its content."""
+    """Give the files in the index that are pointers, each with the SHA-256 of its content."""
     magic = Git(git.cwd, git.env | {"GIT_LITERAL_PATHSPECS": "0"})
     rows = (row.partition("\t") for row in magic.fields("ls-files", "-z", "--stage", ":(attr:filter=lfs)"))
     blobs = {path: entry.split()[1] for entry, _, path in rows if entry.startswith("100")}

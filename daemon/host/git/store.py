@@ -65,9 +65,6 @@ class GitStore:
             for command in self._diffs(base, commit):
                 self.git.bytes(*command, "--stat=200", into=file)
 
-    def changed_files(self, base: str, commit: str) -> dict[str, str]:
-        return self.git.changed_files(base, commit)
-
     def write_changed_files(self, base: str, commit: str, target: Path) -> None:
         """Give the names and the contents of all that the change adds or edits, binary files too, one after another."""
         changes = [(raw.split(), path) for raw, path in self.git.pairs("diff-tree", "-r", "-z", base, commit)]
@@ -77,7 +74,7 @@ class GitStore:
             self.git.bytes("cat-file", "--batch", stdin=blobs.encode(), into=file)
 
     def holds(self, commit: str, line: bytes) -> bool:
-        """Say whether some file of the commit has this text in it. It goes on standard input, since it may be a secret."""
+        """Say whether a file of the commit has this text. It goes on standard input, since it may be a secret."""
         try:
             self.git.bytes("grep", "--quiet", "--fixed-strings", "-f", "-", commit, "--", stdin=line + b"\n")
         except GitError:

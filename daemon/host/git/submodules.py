@@ -7,7 +7,6 @@ from verdictd.daemon.host.git.command import SUBMODULE_MODE, Git
 
 
 def kept_as(commit: str) -> str:
-    """The ref in the store that holds the tree of a submodule's commit."""
     return f"refs/modules/{commit}"
 
 

@@ -24,7 +24,6 @@ class WorkTree:
 
     @classmethod
     def at(cls, path: Path) -> "WorkTree | None":
-        """The work tree around `path`, if there is one."""
         if not might_be_in_repository(path):
             return None
         facts = ("--show-toplevel", "--git-dir", "--git-common-dir", "--show-object-format", "--show-prefix")
@@ -71,7 +70,7 @@ class WorkTree:
         return self.git.fields("ls-files", "-z", "--others", "--exclude-standard")
 
     def content_settings(self) -> tuple[str, ...]:
-        """Options that make another repository read these files as this one does. None of them names a program."""
+        """Give options that make another repository read these files as this one does. None names a program."""
         lines = (self.git.attempt("config", "--get-regexp", _CONTENT_SETTINGS) or "").splitlines()
         return tuple(part for line in lines for part in ("-c", line.replace(" ", "=", 1)))
 

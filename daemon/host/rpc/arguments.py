@@ -25,7 +25,7 @@ _CHARS_MAX = {
 
 @cache
 def schema_of(request_type: type[Request]) -> dict[str, Any]:
-    """A flat object with no `$ref` and no null alternatives, which every client can show."""
+    """Give a flat object with no `$ref` and no null alternatives, which every client can show."""
     _, components = msgspec.json.schema_components([request_type], ref_template="{name}")
 
     def flat(schema: dict[str, Any]) -> dict[str, Any]:

@@ -68,7 +68,7 @@ class Wire:
         self.is_hung_up = False
 
     async def peek(self) -> types.JSONRPCMessage | None:
-        """The next message, which stays the next. None once the client has finished sending."""
+        """Read the next message without taking it. Gives None once the client has finished sending."""
         while self._peeked is None and (line := await self._next_line()) is not None:
             self._peeked = await self._parse(line) if line.strip() else None
         return self._peeked
@@ -240,6 +240,6 @@ class Wire:
 
 
 def _bytes_once_parsed(line: bytes) -> int:
-    """An estimate, which never rules out a request that comes alone."""
+    """Estimate a request's memory, but never so high as to rule out one that comes alone."""
     values = line.count(b",") + line.count(b"[") + line.count(b"{")
     return min(_CALL_BYTES + len(line) + values * _VALUE_BYTES, _SHARED_BYTES // 2)

@@ -68,7 +68,7 @@ class CapWatch:
             raise self._no_room()
 
     def limited(self, argv: Sequence[str]) -> list[str]:
-        """The command, under the limits that the kernel keeps. They are set inside, where it counts only this run."""
+        """Put a command under the kernel's limits. They are set inside, where they count only this run."""
         limits = [f"ulimit -f {self._file_bytes_max // 512}"]
         if sys.platform == "linux":
             tasks = self._caps.processes * _THREADS_PER_PROCESS

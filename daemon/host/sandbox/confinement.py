@@ -108,7 +108,7 @@ def seatbelt_command(confinement: Confinement) -> list[str]:
 
 
 def toolchain_managers() -> dict[str, str]:
-    """The variables by which version managers find their installations, now that HOME is another folder."""
+    """Give the variables by which version managers find their installations, now that HOME is another folder."""
     places = {name: os.environ.get(name) or str(Path.home() / usual) for name, usual in merged("managers").items()}
     return {name: place for name, place in places.items() if os.path.isdir(place)}
 

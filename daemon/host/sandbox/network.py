@@ -158,7 +158,7 @@ class Uplink:
 
 
 def _resolver_settings() -> str:
-    """The machine's, with slirp4netns in place of the name servers that a sandbox cannot reach."""
+    """Give the machine's resolv.conf, with slirp4netns in place of name servers that are out of reach."""
 
     def reachable(server: re.Match[str]) -> str:
         with suppress(ValueError):

@@ -45,7 +45,7 @@ class Child:
 async def run_child(
     child: Child, on_output: Callable[[bytes], None], on_errors: Callable[[bytes], None] | None = None
 ) -> int | None:
-    """The exit code, or None at the time limit. Without `on_errors`, standard error goes to `on_output` too.
+    """Give the exit code, or None at the time limit. Without `on_errors`, standard error goes to `on_output`.
 
     Raises OSError if it cannot start. A confined one can also raise `OverCap`, or `NoRoom` if the disk is at fault.
     """

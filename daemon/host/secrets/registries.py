@@ -25,7 +25,7 @@ def registry_texts() -> dict[str, str]:
 
 
 def registry_settings() -> dict[str, str]:
-    """The files for a sandbox, by their place in its HOME. One that cannot be parsed is of no use to its tool."""
+    """Filter the files for a sandbox's HOME. One that cannot be parsed is of no use to its tool."""
     settings = {}
     for place, text in _files().items():
         with suppress(ValueError, configparser.Error, yaml.YAMLError):

@@ -33,7 +33,7 @@ def is_secret_name(name: str) -> bool:
 
 
 def is_ordinary(value: str) -> bool:
-    """A word, a number or a local address, which any output can hold by chance."""
+    """Say whether it is a word, a number or a local address, which any output can hold by chance."""
     return _ORDINARY.fullmatch(value) is not None
 
 
@@ -47,7 +47,7 @@ def looks_random(value: str) -> bool:
 
 
 def settings_in(text: str, *, is_code: bool = False) -> Iterator[tuple[str, str]]:
-    """Names and values, as dotenv, INI, TOML, YAML, JSON and XML write them. In code, only quoted values count."""
+    """Find names and values in dotenv, INI, TOML, YAML, JSON or XML. In code, only quoted values count."""
     for line in text.splitlines():
         yield from ((name, double or single) for name, double, single in _QUOTED.findall(line))
         if not is_code:
@@ -87,7 +87,7 @@ def secrets_of_file(text: str, source: str, *, is_code: bool = False) -> Iterato
 
 
 def secret(value: str, source: str, *, is_key: bool = True) -> Iterator[Secret]:
-    """A value, line by line, in each spelling that a program is likely to print."""
+    """Give a value, line by line, in each spelling that a program is likely to print."""
     if _NO_SECRET.fullmatch(value):
         return
     spellings = {value, unquote(value), quote(value, safe="", errors="replace"), json.dumps(value)[1:-1]}

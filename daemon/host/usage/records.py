@@ -33,7 +33,6 @@ def _objects(text: bytes) -> list[Json]:
 
 
 def at(value: object, *path: str) -> Any:
-    """The value at the end of `path`, or None if there is none."""
     for key in path:
         value = value.get(key) if isinstance(value, dict) else None
     return value

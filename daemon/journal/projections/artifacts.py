@@ -47,7 +47,6 @@ def project(db: sqlite3.Connection, records: Sequence[Record], tasks: Sequence[T
 def newest_first(
     db: sqlite3.Connection, equal: Mapping[str, object], limit: int, before_id: int | None = None
 ) -> list[dict[str, Any]]:
-    """Artifacts whose columns have the values in `equal`. An ADR also has its `adr_status`."""
     wanted, parameters = matching(equal)
     conditions = [wanted, "id < :before"]
     if equal.get("kind", "note") != "note" and "task_id" not in equal:

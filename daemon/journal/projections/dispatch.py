@@ -29,15 +29,11 @@ TABLES = {
 
 def project(db: sqlite3.Connection, records: Sequence[Record], tasks: Sequence[Task]) -> None:
     for task in tasks:
+        is_changed = task.criteria.is_amended or task.criteria.version > 1
         if need := _need(task):
             row = [task.id, task.project, need, _rank(task), _not_before(task)]
             db.execute("INSERT OR REPLACE INTO dispatch VALUES (?, ?, ?, ?, ?)", row)
-        elif (
-            task.offer.ai_eligible
-            or task.criteria.is_amended
-            or task.criteria.version > 1
-            or task.dispatch != NOT_DISPATCHED
-        ):
+        elif task.offer.ai_eligible or is_changed or task.dispatch != NOT_DISPATCHED:
             db.execute("DELETE FROM dispatch WHERE task_id = ?", [task.id])
     for record in records:
         if isinstance(record.event, ExecutorRan):
@@ -64,9 +60,8 @@ def _rank(task: Task) -> str:
     if task.is_closed:
         return to_time(task.updated_at)
     # Work that was begun on an older tip goes first.
-    return (
-        f"{0 if task.is_autopilots or task.dispatch.follows_up else 1} {task.offer.priority} {to_time(task.created_at)}"
-    )
+    is_begun = task.is_autopilots or task.dispatch.follows_up
+    return f"{0 if is_begun else 1} {task.offer.priority} {to_time(task.created_at)}"
 
 
 def _not_before(task: Task) -> str:

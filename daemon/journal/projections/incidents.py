@@ -27,7 +27,6 @@ def project(db: sqlite3.Connection, records: Sequence[Record], tasks: Sequence[T
 def newest_first(
     db: sqlite3.Connection, equal: Mapping[str, object], limit: int, before_id: int | None = None
 ) -> Iterator[tuple[int, Record]]:
-    """Incidents whose columns have the values in `equal`, each with its id."""
     wanted, parameters = matching(equal)
     query = f"SELECT id, seq FROM incidents WHERE {wanted} AND id < :before ORDER BY id DESC LIMIT :limit"
     for incident_id, seq in db.execute(query, parameters | {"before": before_id or 2**62, "limit": limit}).fetchall():

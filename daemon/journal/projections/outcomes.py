@@ -7,8 +7,7 @@ from typing import Any, Literal
 
 from verdictd.daemon.journal.rows import Projects, Scan, matching
 from verdictd.protocol.events import Accepted, Failed, Record, ReportSubmitted, VerdictRecorded
-from verdictd.protocol.tasks.lanes import is_verified
-from verdictd.protocol.tasks.task import Status, Task
+from verdictd.protocol.tasks.task import Status, Task, is_verified
 
 _SUMS = ("accepted", "first_pass", "unreviewed", "failed", "returns", "verdicts", "verdict_ms")
 

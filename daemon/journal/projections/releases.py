@@ -6,8 +6,7 @@ from typing import Any
 
 from verdictd.daemon.journal.rows import Projects, decode_task, matching, select_records, to_time
 from verdictd.protocol.events import Accepted, Record, Released
-from verdictd.protocol.tasks.lanes import is_verified
-from verdictd.protocol.tasks.task import Task
+from verdictd.protocol.tasks.task import Task, is_verified
 
 TABLES = {
     "releases": [

@@ -13,8 +13,7 @@ from verdictd.daemon.journal.rows import Projects, Scan, decode_task, matching, 
 from verdictd.protocol.events import Record
 from verdictd.protocol.identity import ActorKind
 from verdictd.protocol.ids import slug_of
-from verdictd.protocol.tasks.lanes import Lane, lane_of
-from verdictd.protocol.tasks.task import AcceptState, Status, Task
+from verdictd.protocol.tasks.task import AcceptState, Lane, Status, Task, lane_of
 
 _COUNT_NEW = "INSERT INTO task_counts VALUES (new.project, new.facets, 1) ON CONFLICT DO UPDATE SET tasks = tasks + 1;"
 _OLD_COUNT = "project = old.project AND facets = old.facets"
@@ -117,7 +116,7 @@ def load(db: sqlite3.Connection, task_id: str) -> Task | None:
 
 
 def with_slug(db: sqlite3.Connection, slug: str, project: Projects, limit: int) -> list[Task]:
-    """Tasks whose id ends in `slug` after its date. Within a project, the newest come first."""
+    """Give tasks whose id ends in `slug` after its date. Within a project, the newest come first."""
     wanted, parameters = matching({"slug": slug, "project": project})
     clauses = f"INDEXED BY tasks_by_slug WHERE {wanted} ORDER BY project DESC, number DESC LIMIT :limit"
     return _select(db, clauses, parameters | {"limit": limit})
@@ -170,7 +169,7 @@ def count(db: sqlite3.Connection, equal: Mapping[str, object]) -> int:
 def newest_first(
     db: sqlite3.Connection, equal: Mapping[str, object], cursor: str | None, limit: int
 ) -> list[tuple[str, Task]]:
-    """Tasks with the `project` and the facets in `equal`, each with the cursor that continues after it."""
+    """Give tasks with the `project` and the facets in `equal`, each with the cursor that continues after it."""
     groups, parameters = _groups(equal)
     within, _ = matching({"project": equal.get("project")})
     source = f"tasks_by_project WHERE {within} AND" if equal.get("project") else "tasks_by_facets WHERE"

@@ -51,7 +51,7 @@ async def _touched_files(home: Home, task: Task) -> list[str] | None:
     if (pin := task.work.pin) and (task.status is Status.REPORTED or task.is_closed):
         with suppress(GitError):
             store = GitStore(home, task.project)
-            return list(await to_thread.run_sync(store.changed_files, pin.base, pin.commit))
+            return list(await to_thread.run_sync(store.git.changed_files, pin.base, pin.commit))
     return None
 
 

@@ -2,6 +2,7 @@
 
 from typing import Annotated, Any
 
+import msgspec
 from msgspec import Meta
 
 from verdictd.actors.ledger import Outcome
@@ -59,14 +60,7 @@ async def record_artifact(call: Call, request: RecordArtifact) -> Outcome:
         _check_adr(call, request, project)
     elif request.paths or request.supersedes:
         raise Refused("invalid_argument", "`paths` and `supersedes` are for the kind adr. Leave them out.")
-    event = ArtifactRecorded(
-        project=project,
-        kind=request.kind,
-        title=request.title,
-        body=request.body,
-        paths=request.paths,
-        supersedes=request.supersedes,
-    )
+    event = msgspec.convert(request, ArtifactRecorded, from_attributes=True)
     return await call.ledger.record(event, call.origin, project=project, task_id=request.task_id)
 
 

@@ -16,8 +16,7 @@ from verdictd.protocol.events import Accepted, Dropped, Failed, Record, ReportSu
 from verdictd.protocol.identity import ActorKind
 from verdictd.protocol.limits import PAGE_ITEMS_MAX, WAIT_S_MAX
 from verdictd.protocol.refusals import Refused
-from verdictd.protocol.tasks.lanes import is_verified
-from verdictd.protocol.tasks.task import AcceptState, Status, Task
+from verdictd.protocol.tasks.task import AcceptState, Status, Task, is_verified
 
 _SIDE_LIST_BYTES_MAX = 2000
 _TEXTS_SHARE = 0.6
@@ -140,7 +139,6 @@ async def list_tasks(call: Call, request: ListTasks) -> dict[str, Any]:
 
 
 def events_of(call: Call, task_id: str | None, project: str | None) -> dict[str, object]:
-    """The condition for the events of a task, else of a project, that the caller may see."""
     return {"task_id": task_id, "project": call.scope(None if task_id else project)}
 
 

@@ -51,7 +51,7 @@ async def task_diff(call: Call, request: TaskDiff, home: Home, known_keys: Known
 @lru_cache(maxsize=2)  # A long diff is read page by page.
 def _diff(home: Home, project: str, base: str, commit: str, keys: tuple[Secret, ...]) -> tuple[str, dict[str, Any]]:
     store = GitStore(home, project)
-    diff, files = store.diff(base, commit, _DIFF_CHARS_MAX + 1), _files(store.changed_files(base, commit))
+    diff, files = store.diff(base, commit, _DIFF_CHARS_MAX + 1), _files(store.git.changed_files(base, commit))
     return Secrets(keys).hide_text(diff), files | {"is_cut": len(diff) > _DIFF_CHARS_MAX}
 
 

@@ -27,7 +27,6 @@ class _File(Struct):
 
 
 def policies_in(path: Path, projects: Mapping[str, Project]) -> Iterator[tuple[str | None, Policy]]:
-    """The default, under None, and the policy of each project that does not follow it."""
     if not path.exists():
         return
     try:
