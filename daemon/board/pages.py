@@ -8,6 +8,7 @@ from urllib.parse import urlencode
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
+from msgspec.structs import replace
 
 from verdictd.daemon.board import answers, reading, wording
 from verdictd.daemon.host.git.diffs import files_in
@@ -75,11 +76,13 @@ _templates.globals |= {
 async def view(toolbox: Toolbox, person: Caller, query: Mapping[str, str]) -> str:
     db, project = toolbox.journal.db, query.get("project") or None
     waiting = reading.listing(db, "inbox", project, _INBOX_TASKS_MAX)
+    entries = alerts(toolbox.ledger.registry, toolbox.ledger.clock.now(), project)
     common = {
+        "alerts": entries[:_INBOX_TASKS_MAX],
         "project": project,
         "projects": sorted(toolbox.ledger.registry.projects),
         "words": query.get("q", "").strip(),
-        "waiting": waiting,
+        "waiting": replace(waiting, count=waiting.count + len(entries)),
         "offered": partial(answers.offered, person=person),
         "verdicts": partial(reading.verdicts, db),
         "shipment": partial(releases.shipment, db),
@@ -107,7 +110,6 @@ async def _choose(
         listing = reading.listing(db, column, project, _PAGE_TASKS_MAX, query.get("after"))
         return "column.html", {"column": column, "listing": listing}
     return "board.html", {
-        "alerts": alerts(toolbox.ledger.registry, toolbox.ledger.clock.now(), project)[:_INBOX_TASKS_MAX],
         "inbox": _inbox(toolbox, waiting, query.get("typing", "")),
         "columns": {name: reading.listing(db, name, project, _COLUMN_TASKS_MAX) for name in wording.COLUMNS},
         "autopilot": (await toolbox.call(person, "dispatch_status", {"project": project}))["items"],

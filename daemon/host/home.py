@@ -5,7 +5,6 @@ import socket
 import sys
 from pathlib import Path
 
-TOKEN_PREFIX = "vd_"
 VERDICTD = (sys.executable, "-P", "-m", "verdictd.daemon")
 _SOCKET_PATH_BYTES_MAX = 103  # macOS's limit; Linux allows four more
 
@@ -85,14 +84,3 @@ class Home:
         import hashlib  # Loading it would cost every bridge megabytes.
 
         return self.run_logs / f"{hashlib.sha256(task_id.encode()).hexdigest()[:24]}.log"
-
-
-def ensure_user_token(path: Path) -> str:
-    if path.exists() and (token := path.read_text(encoding="utf-8-sig").strip()):
-        return token
-    token = TOKEN_PREFIX + os.urandom(32).hex()
-    with open(path, "w", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-        file.write(f"{token}\n")
-        file.flush()
-        os.fsync(file.fileno())
-    return token

@@ -1,11 +1,17 @@
-"""One writer per home and per journal."""
+"""Whose home it is: one writer at a time, and the token that stands for the person until there is a passphrase."""
 
+import os
+import secrets
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from verdictd.daemon.host.home import Home, SetupError
+from verdictd.daemon.host.textfiles import read_text
+
+TOKEN_PREFIX = "vd_"
 
 
 @contextmanager
@@ -23,3 +29,14 @@ def own(home: Home) -> Iterator[None]:
         except OSError as error:
             raise SetupError(f"{error}. Make it writable, or set another VERDICTD_HOME.") from None
         yield
+
+
+def ensure_user_token(path: Path) -> str:
+    if path.exists() and (token := read_text(path).strip()):
+        return token
+    token = TOKEN_PREFIX + secrets.token_urlsafe(32)
+    with open(path, "w", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        file.write(f"{token}\n")
+        file.flush()
+        os.fsync(file.fileno())
+    return token

@@ -10,7 +10,8 @@ import time
 from importlib.resources import files
 from pathlib import Path
 
-from verdictd.daemon.host.home import VERDICTD, Home, SetupError, ensure_user_token
+from verdictd.daemon.host.home import VERDICTD, Home, SetupError
+from verdictd.daemon.host.ownership import ensure_user_token
 from verdictd.daemon.host.sandbox.environment import clean_environment
 
 _SET_BY_THE_MANAGER = ("HOME", "USER", "LOGNAME")

@@ -98,7 +98,9 @@ class Toolbox:
             problem = refusal.problem if caller.projects is None else without_other_tasks(call, refusal.problem)
             # A step that needs a tool which this caller lacks is the person's.
             has = {each.name for each in self._tools.values() if caller.actor.kind in each.shown_to}
-            steps = (step if step.tool in {"", *has} else Step(step.to) for step in refusal.steps)
+            steps = (
+                step if caller.actor.is_user or step.tool in {"", *has} else Step(step.to) for step in refusal.steps
+            )
             raise Refused(refusal.code, problem, *steps) from None
 
     async def _run(self, call: Call, tool: Tool, request: Request) -> Any:

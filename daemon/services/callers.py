@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from verdictd.daemon.host import peers
-from verdictd.daemon.host.home import Home, ensure_user_token
+from verdictd.daemon.host.home import Home
+from verdictd.daemon.host.ownership import ensure_user_token
 from verdictd.daemon.services.passphrase import PassphraseCheck
 from verdictd.protocol.identity import PERSON, Actor, Via, digest
 from verdictd.protocol.projects.registry import Registry

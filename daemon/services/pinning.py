@@ -110,7 +110,7 @@ def _base(task: Task, work: WorkTree, earlier: str | None) -> str:
     if earlier is None:
         return base
     if task.criteria.base and (task.criteria.is_amended or task.created_by.is_user):
-        raise Refused("criteria_frozen", "The person set this task's base. Report without `base`.")
+        raise Refused("criteria_frozen", "The person set this task's base. Report without one.")
     commit = work.commit(earlier)
     if not (base and work.is_ancestor(commit, base)):
         problem = f"`base` must be an ancestor of the task's base, {base[:12] or 'which is empty'}."

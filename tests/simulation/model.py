@@ -194,7 +194,7 @@ class Model:
         task = self.tasks[state.id]
         if task.status in ("ACCEPTED", "FAILED", "DROPPED") or state.needs_user:
             return task.holder is None and task.landing != "owed"
-        if state.project == "auto" and task.is_offered and state.is_ready:
+        if task.status == "REPORTED" or (state.project == "auto" and task.is_offered and state.is_ready):
             return False
         waited_for = [self.tasks[each] for each in task.blockers]
         blockers = {each.status for each in waited_for if each.status != "ACCEPTED" or each.landing == "stopped"}

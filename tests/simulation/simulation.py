@@ -207,7 +207,7 @@ class Simulation:
         """The person lifts the day's budget, which also ends a pause, and then stops the recurring task."""
         world = self._world
         await self._set(ev.PolicySet(policy=_policy(per_day={"runs": 1000, "minutes": 10**6}), project="auto"))
-        await trio.sleep(200)
+        await trio.sleep(600)
         last = last_instance(world.store.db, _RECURRING.recurring_id)
         is_due = last and last.is_closed and not last.inbox and world.now() - last.updated_at > timedelta(minutes=12)
         self.check(lambda: require(not is_due, "a recurring task comes again"))

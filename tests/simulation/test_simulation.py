@@ -49,7 +49,7 @@ BREAKS = [
     (TaskActor._tick, "clock.now() + _TICK_RETRY", "None", "stuck in silence"),
     (Ledger.once, "self.store.records_with_key(key)", "[]", "takes effect once"),
     (Message.outcome, "shield=True", "shield=False", "takes effect once"),
-    (Ledger.execute, "holders[task.id].task = task", "pass", "until its deadline"),
+    (Ledger.execute, "holders[task.id].task = task", "pass", "state is the model's"),
     (Dispatcher._fill, "len(self.runs) < self._executors.running_max", "True", "executors keep to their concurrency"),
     (Dispatcher._follow, "task.dispatch != NOT_DISPATCHED or", "False and", "stuck in silence"),
     (Lander.resume, "self._backlog.owed_landings(None)", "[]", "stuck in silence"),

@@ -19,7 +19,7 @@ This page is generated from the tool definitions by `{REGENERATE}`.
 
 - A result is JSON in the first text block. Further blocks are notices, such as the name of an ignored argument.
 - A refusal has `isError: true` and `{{"error": CODE, "message": "…"}}`. The message says what to do next.
-  Many also have that as data: `problem`, and `next`, a list of steps with `to` and any of `tool`, `passing` and `choice`.
+  Many also have `problem`, and `next`: a list of steps, each with `to` and any of `tool`, `passing` and `choice`.
 - A list is `{{"items": […], "next_cursor": …}}`. Pass `next_cursor` as `cursor` for the next page.
 - Times are ISO 8601 in UTC. A number, boolean or list may also be sent as a string.
 - `tools/list` shows a caller only the tools that it may use.

@@ -37,7 +37,8 @@ FILE_RULES = FileRules(
 
 def propose(files: Committed) -> list[Recipe]:
     found = [recipe for each in ECOSYSTEMS if (recipe := each.propose(files))]
-    return [recipe for recipe in found if not recipe.is_guess] or found[:1]
+    found = [recipe for recipe in found if not recipe.is_guess or files.paths.isdisjoint(every("manifests"))]
+    return [recipe for recipe in found if not recipe.is_wrapper] or found
 
 
 def printed_count(output: str) -> int | None:

@@ -25,7 +25,9 @@ class Recipe:
     checks: tuple[str, ...]
     keep: tuple[str, ...] = ()
     is_guess: bool = False
-    """It counts only if no other toolchain is found, as for a stray script or a Makefile that wraps another."""
+    """No manifest backs it, so beside another toolchain's manifest it is taken for a stray script."""
+    is_wrapper: bool = False
+    """It mostly wraps another toolchain, without that one's setup and results, so it counts only alone."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,7 @@ class Ecosystem:
 
     propose: Callable[[Committed], Recipe | None] = lambda _: None
     """Detects the toolchain, and gives its install and a check that writes each test's result."""
+    manifests: str = ""
     programs: str = ""
     """`doctor` looks for these on the daemon's PATH."""
     tests: str = ""

@@ -52,6 +52,7 @@ def _npm(text: str) -> str:
 
 NODE = Ecosystem(
     propose=_propose,
+    manifests="package.json",
     programs="node npm pnpm",
     tests="__tests__ __fixtures__ __mocks__ __snapshots__ test-*.*js test-*.ts *-test.*js *.test-d.* *.snap",
     runner_files="""package.json package-lock.json npm-shrinkwrap.json pnpm-lock.yaml pnpm-workspace.yaml .pnpmfile.*

@@ -10,12 +10,13 @@ def _make(files: Committed) -> Recipe | None:
     makefile = files.text("GNUmakefile") or files.text("makefile") or files.text("Makefile")
     for target in ("test", "check"):
         if re.search(rf"^{target}\s*:(?!=)", makefile, re.MULTILINE):
-            return Recipe("make", (), (f"make {target}",), is_guess=True)
+            return Recipe("make", (), (f"make {target}",), is_wrapper=True)
     return None
 
 
 GO = Ecosystem(
     propose=lambda files: Recipe("go", ("go mod download",), ("go test ./...",)) if "go.mod" in files.paths else None,
+    manifests="go.mod",
     programs="go",
     runner_files="go.mod go.sum go.work",
     run_no_tests="gofmt",

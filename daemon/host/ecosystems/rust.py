@@ -16,6 +16,7 @@ _RECIPE = Recipe("cargo", ("cargo fetch",), ("cargo test --workspace --no-fail-f
 
 RUST = Ecosystem(
     propose=lambda files: _RECIPE if "Cargo.toml" in files.paths else None,
+    manifests="Cargo.toml",
     programs="cargo",
     runner_files="Cargo.toml Cargo.lock .cargo build.rs nextest.toml rust-toolchain* clippy.toml",
     caches=".cargo/registry .cargo/git",

@@ -6,7 +6,7 @@ import anyio
 from msgspec import Meta
 
 from verdictd.actors.ledger import Outcome
-from verdictd.daemon.host.home import TOKEN_PREFIX
+from verdictd.daemon.host.ownership import TOKEN_PREFIX
 from verdictd.daemon.mcp.replies import Paged, page
 from verdictd.daemon.mcp.tool import PERSON_ONLY, reads, writes
 from verdictd.daemon.services.call import Call

@@ -158,6 +158,7 @@ def test_the_proposal_works_with_the_real_toolchain(daemon, kind):
         (PYTHON | {"uv.lock": ""} | MAKEFILE, ["uv"]),
         (PYTHON | {"package.json": package("jest"), "pnpm-lock.yaml": ""}, ["pip", "pnpm"]),
         ({"package.json": package('echo "Error: no test specified" && exit 1')} | MAKEFILE, ["make"]),
+        ({"package.json": "{}", "scripts/test_data.py": ""} | MAKEFILE, ["make"]),
         ({"go.mod": "", "scripts/test_data.py": ""}, ["go"]),
         ({"Makefile": "test := 1\nall:\n"}, []),
     ],
