@@ -5,7 +5,7 @@ import pytest
 from tests.agents.lab import KEY, ExecutorsDaemon, each_cli
 from tests.agents.mock_model import Fail, Say
 from tests.agents.steps import READ, rules, shell
-from tests.support.autopilot import on_branch, settled, turn_on
+from tests.support.autopilot import on_branch, paused, settled, turn_on
 from tests.support.project import Project
 
 pytestmark = pytest.mark.agents
@@ -51,11 +51,13 @@ def test_another_vendor_reviews_and_tokens_count_against_the_day(lab, project):
     turn_on(project, {"reviewers": ["auto"]}, executor="claude", per_day={"tokens": 1})
     assert settled(project, first)["landing"]["state"] == "landed"
     assert project.wait(first)["verdict"]["reviewer"] == "codex"
-    assert "1 tokens a day" in settled(project, second)["inbox"]["detail"]
+    assert "1 tokens a day" in paused(project)["detail"]
+    assert project.event_types(second) == ["TaskDrafted"]
 
 
 def test_a_refused_login_pauses_autopilot(lab, project):
     lab.model.play(Fail(401))
     turn_on(project, executor="codex")
-    task = settled(project, project.draft())
-    assert (task["needs_user"], "codex login" in task["inbox"]["detail"]) == ("cannot_dispatch", True)
+    project.draft()
+    entry = paused(project)
+    assert (entry["reason"], "codex login" in entry["detail"]) == ("cannot_dispatch", True)
