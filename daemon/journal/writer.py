@@ -2,12 +2,13 @@
 
 import sqlite3
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import partial
 from queue import Empty, SimpleQueue
 from typing import TypeVar, cast
 
 import trio
+from outcome import capture
 
 from verdictd.daemon.journal.rows import transaction
 
@@ -25,6 +26,8 @@ class Writer:
 
     def __init__(self, connect: Callable[[], sqlite3.Connection]) -> None:
         self._connect, self._db = connect, connect()
+        # trio's own threads give up the interpreter's lock once more before they answer, which slows writes.
+        self._thread = ThreadPoolExecutor(1, "journal")
 
     async def run(self, work: Callable[[sqlite3.Connection], T]) -> T:
         """`work` runs to its end and is waited for, so no cancelled caller can leave a transaction open."""
@@ -51,8 +54,7 @@ class Writer:
 
     def _start(self, work: Callable[[sqlite3.Connection], object]) -> None:
         caller, token = trio.lowlevel.current_task(), trio.lowlevel.current_trio_token()
-        wake = partial(token.run_sync_soon, trio.lowlevel.reschedule, caller)
-        trio.lowlevel.start_thread_soon(partial(work, self._db), wake, "journal")
+        self._thread.submit(lambda: token.run_sync_soon(trio.lowlevel.reschedule, caller, capture(work, self._db)))
 
     async def reconnect(self) -> None:
         """A connection that found its file read-only stays so."""
@@ -60,4 +62,5 @@ class Writer:
         await self.run(lambda _: old.close())
 
     def close(self) -> None:
+        self._thread.shutdown()
         self._db.close()
