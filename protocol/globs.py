@@ -14,9 +14,10 @@ def path_pattern(globs: Iterable[str]) -> re.Pattern[str]:
     return _any_of(glob.translate([re.sub(r"\*\*(?=[^/*])", "**/*", each) for each in globs], flags=_FLAGS, limit=0)[0])
 
 
-def name_pattern(globs: Iterable[str]) -> re.Pattern[str]:
-    """Matches text in which a slash is a character like any other."""
-    return _any_of(fnmatch.translate(list(globs), flags=_FLAGS & ~glob.GLOBSTAR, limit=0)[0])
+def name_pattern(globs: Iterable[str], prefix: str = "") -> re.Pattern[str]:
+    """Matches text in which a slash is a character like any other, after a literal prefix."""
+    prefixed = [fnmatch.escape(prefix) + each for each in globs]
+    return _any_of(fnmatch.translate(prefixed, flags=_FLAGS & ~glob.GLOBSTAR, limit=0)[0])
 
 
 def _any_of(patterns: Iterable[str]) -> re.Pattern[str]:

@@ -50,8 +50,7 @@ class Adr(Struct, frozen=True, kw_only=True):
         """`files` are from the top of the repository, and `paths` from the project's folder within it."""
         if not self.paths:
             return list(files)
-        prefix, pattern = subfolder and f"{subfolder}/", _compiled(self.paths)
-        return [path for path in files if path.startswith(prefix) and pattern.match(path.removeprefix(prefix))]
+        return list(filter(_compiled(self.paths, subfolder and f"{subfolder}/").match, files))
 
 
 def sections(body: str) -> dict[str, str]:
@@ -104,8 +103,8 @@ def replacement_flags(adrs: Iterable[Adr]) -> list[str]:
 
 
 @lru_cache(maxsize=1024)
-def _compiled(paths: tuple[str, ...]) -> re.Pattern[str]:
-    return name_pattern(dict.fromkeys(glob for pattern in paths for glob in _globs(pattern)))
+def _compiled(paths: tuple[str, ...], prefix: str) -> re.Pattern[str]:
+    return name_pattern(dict.fromkeys(glob for pattern in paths for glob in _globs(pattern)), prefix)
 
 
 def _globs(pattern: str) -> list[str]:

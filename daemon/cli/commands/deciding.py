@@ -34,7 +34,8 @@ def inbox(cli: CliSession, here: bool, limit: int) -> None:
     if cli.gave_json({"items": tasks, "has_more": total > len(tasks), "alerts": alerts}):
         return
     for alert in alerts:
-        say(Span(f"! {alert['reason'].replace('_', ' ')}", "asking"), Span(f"  {age(alert['since'])} ago", "faint"))
+        heading = f"! {alert['reason'].replace('_', ' ')}  {alert['project'] or ''}".rstrip()
+        say(Span(heading, "asking"), Span(f"  {age(alert['since'])} ago", "faint"))
         screen.prose(alert["detail"])
         steps = [each.step for each in actions(alert["reason"])] if cli.is_person else []
         screen.hints(*((command_for(step, project=alert["project"]), step.to) for step in steps))

@@ -136,9 +136,8 @@ def test_a_spent_day_pauses_with_one_entry_until_resume(project):
     turn_on(project, concurrency=3, per_day={"runs": 1})
     assert (settled(project, first)["needs_user"], paused(project)["reason"]) == (None, "budget")
     assert project.event_types(second) == ["TaskDrafted"]
-    assert (
-        f"verdictd resume -p {project.name}" in project.daemon.cli("inbox", "-p", project.name, as_person=True).stdout
-    )
+    inbox = project.daemon.cli("inbox", "-p", project.name, as_person=True).stdout
+    assert f"! budget  {project.name}" in inbox and f"verdictd resume -p {project.name}" in inbox
     assert "Paused until midnight" in project.daemon.cli("status", "-p", project.name, as_person=True).stdout
     with refused("forbidden"):
         project.agent.call("resume_dispatch", project=project.name)
