@@ -71,6 +71,7 @@ def test_toolchains_certificates_and_registries_are_in_reach(project):
     assert shown.splitlines() == ["1.2.3", "a certificate", "registry=https://registry.invalid/"]
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="needs a network namespace")
 def test_the_network_guard():
     run_cases(Path(__file__).with_name("network_cases.py"), "--net", "--mount")
