@@ -2,9 +2,9 @@
 
 import sqlite3
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from queue import Empty, SimpleQueue
+from threading import Thread
 from typing import TypeVar, cast
 
 import trio
@@ -26,8 +26,14 @@ class Writer:
 
     def __init__(self, connect: Callable[[], sqlite3.Connection]) -> None:
         self._connect, self._db = connect, connect()
-        # trio's own threads give up the interpreter's lock once more before they answer, which slows writes.
-        self._thread = ThreadPoolExecutor(1, "journal")
+        # trio's own threads and a pool's futures each slow writes by a few percent.
+        self._jobs: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
+        self._thread = Thread(target=self._serve, name="journal", daemon=True)
+        self._thread.start()
+
+    def _serve(self) -> None:
+        while job := self._jobs.get():
+            job()
 
     async def run(self, work: Callable[[sqlite3.Connection], T]) -> T:
         """`work` runs to its end and is waited for, so no cancelled caller can leave a transaction open."""
@@ -54,7 +60,7 @@ class Writer:
 
     def _start(self, work: Callable[[sqlite3.Connection], object]) -> None:
         caller, token = trio.lowlevel.current_task(), trio.lowlevel.current_trio_token()
-        self._thread.submit(lambda: token.run_sync_soon(trio.lowlevel.reschedule, caller, capture(work, self._db)))
+        self._jobs.put(lambda: token.run_sync_soon(trio.lowlevel.reschedule, caller, capture(work, self._db)))
 
     async def reconnect(self) -> None:
         """A connection that found its file read-only stays so."""
@@ -62,5 +68,6 @@ class Writer:
         await self.run(lambda _: old.close())
 
     def close(self) -> None:
-        self._thread.shutdown()
+        self._jobs.put(None)
+        self._thread.join()
         self._db.close()

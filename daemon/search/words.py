@@ -45,7 +45,9 @@ _BLANKS = _Blanks()
 
 def terms(text: str) -> str:
     """Give the terms of `text`, between spaces. They hold no ASCII punctuation, so none can be an operator."""
-    return " ".join(map(_terms_of, text.split()))
+    chunks = text.split()
+    # The cache alone is twice as fast, and it must not keep long chunks.
+    return " ".join(map(_known if max(map(len, chunks), default=0) <= _WORD_CHARS_MAX else _terms_of, chunks))
 
 
 def _terms_of(chunk: str) -> str:

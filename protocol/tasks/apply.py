@@ -1,5 +1,6 @@
 """Folding events into a task's state. Deciding may refuse; applying accepts all recorded history."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from datetime import datetime, timedelta
 from typing import Any
@@ -13,8 +14,20 @@ from verdictd.protocol.inbox import PAUSE_REASONS
 from verdictd.protocol.limits import HOLDS_REMEMBERED_MAX
 from verdictd.protocol.retries import Retries
 from verdictd.protocol.review.results import Gate
-from verdictd.protocol.runs import Spend
-from verdictd.protocol.tasks.task import NOT_DISPATCHED, Criteria, Hold, Lease, Status, Task, Wait, inbox_entry
+from verdictd.protocol.runs import Dispatch, Spend
+from verdictd.protocol.tasks.task import (
+    NOT_DISPATCHED,
+    Criteria,
+    Hold,
+    Lease,
+    Links,
+    Offer,
+    Status,
+    Task,
+    Wait,
+    Work,
+    inbox_entry,
+)
 from verdictd.protocol.tasks.transitions import NEXT_STATUS, STATUS_EVENTS
 
 _EVIDENCE_CHARS_MAX = 1000
@@ -57,40 +70,42 @@ def apply(task: Task | None, record: ev.Record) -> Task:
 
 
 def _changed(task: Task, changes: _Changes) -> Task:
-    groups: dict[str, _Changes] = {"": {}}
+    own: _Changes = {}
+    groups: defaultdict[str, _Changes] = defaultdict(dict)
     for name, value in changes.items():
         group, _, field = name.rpartition(".")
-        groups.setdefault(group, {})[field] = value
-    own = groups.pop("")
-    return replace(task, **own, **{group: replace(getattr(task, group), **fields) for group, fields in groups.items()})
+        (groups[group] if group else own)[field] = value
+    for group, fields in groups.items():
+        own[group] = replace(getattr(task, group), **fields)
+    return replace(task, **own)
 
 
 def _drafted(task: Task | None, event: ev.TaskDrafted, record: ev.Record) -> Task:
+    criteria = Criteria(
+        text_by=event.text_by or record.actor.kind,
+        checks_by=event.checks_by or record.actor.kind,
+        text_length=len(event.task_text),
+        checks=event.checks,
+        base=event.base,
+        expects_change=event.expects_change,
+        version=task.criteria.version + 1 if task else 1,
+        is_amended=bool(task and task.criteria.is_amended),
+    )
+    is_by_person = record.actor.is_user if event.is_offered_by_person is None else event.is_offered_by_person
     drafted: _Changes = {
         "updated_at": record.at,
         "slug": event.slug or slug_of(record.task_id),
         "title": event.title,
-        "criteria.text_length": len(event.task_text),
-        "criteria.text_by": event.text_by or record.actor.kind,
-        "criteria.checks": event.checks,
-        "criteria.checks_by": event.checks_by or record.actor.kind,
-        "criteria.base": event.base,
-        "criteria.expects_change": event.expects_change,
-        "offer.ai_eligible": event.ai_eligible,
-        "offer.is_by_person": event.ai_eligible
-        and (record.actor.is_user if event.is_offered_by_person is None else event.is_offered_by_person),
-        "offer.priority": event.priority,
-        "links.intent_task_id": event.intent_task_id,
+        "criteria": criteria,
+        "offer": Offer(event.ai_eligible, event.ai_eligible and is_by_person, event.priority),
     }
-    if task is None:
-        born: _Changes = {"created_at": record.at, "updated_at": record.at, "created_by": record.actor}
-        task = Task(
-            id=record.task_id, project=event.project, status=Status.DRAFT, criteria=Criteria("user", "user"), **born
-        )
-        drafted |= {"work.base_commit": event.base_commit} if event.base_commit is not None else {}
-        drafted |= {"dispatch.follows_up": event.follows_up} if event.follows_up else {}
-        drafted["links.recurring_id"] = event.recurring_id
-    return _changed(task, drafted | {"criteria.version": task.criteria.version + 1})
+    if task:
+        return _changed(task, drafted | {"links.intent_task_id": event.intent_task_id})
+    drafted["work"] = Work(base_commit=event.base_commit)
+    drafted["links"] = Links(intent_task_id=event.intent_task_id, recurring_id=event.recurring_id)
+    drafted["dispatch"] = Dispatch(follows_up=event.follows_up) if event.follows_up else NOT_DISPATCHED
+    born: _Changes = {"status": Status.DRAFT, "created_at": record.at, "created_by": record.actor}
+    return Task(id=record.task_id, project=event.project, **born, **drafted)
 
 
 def _changes(task: Task, record: ev.Record) -> _Changes:
