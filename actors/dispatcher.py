@@ -46,7 +46,6 @@ class Dispatcher:
         self._last_turn: dict[str, int] = {}
         self._quiet_until: dict[str, datetime] = {}
         """An outage hits every task of a project alike, so the others wait with the one that met it."""
-
         self._ledger.feed.listen(self._follow)
 
     async def run(self) -> None:

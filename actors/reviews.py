@@ -66,10 +66,8 @@ class Reviews:
             return FinishReview(task.review.number, ReviewResult.missed(problem), self.retry_delay_s)
 
         with run.scope, structlog.contextvars.bound_contextvars(task_id=task.id, round=task.work.round):
-            if task.review.owed and task.review.owed.not_before:
-                await anyio.sleep(
-                    max(0, (task.review.owed.not_before - self._supervisor.ledger.clock.now()).total_seconds())
-                )
+            if due := task.review.owed and task.review.owed.not_before:
+                await anyio.sleep(max(0, (due - self._supervisor.ledger.clock.now()).total_seconds()))
             await self._wait_for_slot(run)
             try:
                 await record(task.id, StartReview(task.review.number), REVIEW, breakdown)

@@ -15,8 +15,6 @@ _AGENT_CLI = (
     r"(?:^|/)(claude|claude-code|codex|gemini|gemini-cli|opencode|opencode-ai|cursor-agent|aider|copilot|goose|amp)"
     r"(?:\.\w+)?$|/node_modules/@(?:anthropic-ai/(claude)-code|openai/(codex)|google/(gemini)-cli)"
 )
-
-
 # Editors and agent CLIs mark their terminals with these. One spares an agent a prompt; its absence proves nothing.
 AGENT_MARKS = (
     "CLAUDECODE",

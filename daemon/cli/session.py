@@ -106,7 +106,6 @@ class CliSession:
             screen.hints(*steps)
 
     def advise(self, task: Json, *, spaced: bool = True) -> None:
-
         if task["needs_user"] and not self.is_person:
             screen.prose("Only the person can answer this, after `verdictd login` in their own terminal.", "warning")
         elif steps := next_steps(task, self.name_of(task["task_id"])):
@@ -121,7 +120,6 @@ def errors_as_json(as_json: bool) -> Iterator[None]:
     except (Refused, SetupError) as error:
         if not as_json:
             raise
-
         code, message = (error.code, for_the_shell(error)) if isinstance(error, Refused) else ("setup", str(error))
         screen.print_json({"error": code, "message": message})
         sys.exit(1)

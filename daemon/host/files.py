@@ -15,8 +15,6 @@ from verdictd.protocol.globs import path_pattern
 _DEPTH_MAX = 40
 # Both keep links as links and file times as they are, and share blocks where the file system can.
 _COPY = ("cp", "-cpPR") if sys.platform == "darwin" else ("cp", "-a", "--reflink=auto")
-
-
 _digests: dict[Path, tuple[bytes, str]] = {}
 
 

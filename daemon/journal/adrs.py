@@ -10,6 +10,7 @@ from verdictd.daemon.journal.rows import insert_records, last_seq, latest_seq, r
 from verdictd.protocol.events import Accepted, AdrEnacted, ArtifactRecorded, PersonAnswered, Record
 from verdictd.protocol.identity import DAEMON
 from verdictd.protocol.ids import GENERAL
+from verdictd.protocol.limits import ROW_ID_MAX
 from verdictd.protocol.projects.adrs_in_force import AdrVersion, enactments, ended_by, may_enact, proposals
 from verdictd.protocol.review.adr import Adr
 from verdictd.protocol.tasks.task import Status, Task
@@ -66,7 +67,7 @@ def record_enactments(db: sqlite3.Connection, after_seq: int) -> None:
 def for_task(db: sqlite3.Connection, task: Task) -> list[Adr]:
     """List the ADRs in force in a task's project, and those that its acceptance would put in force."""
     known = versions(db, task.project)
-    before = _report_seq(db, task.id) if task.status is Status.REPORTED else 0 if task.is_closed else 2**62
+    before = _report_seq(db, task.id) if task.status is Status.REPORTED else 0 if task.is_closed else ROW_ID_MAX
     proposed, found = proposals(known, task.id, before), []
     for adr in (each for each in known if each.in_force_seq or each in proposed):
         event, replaces = record_at(db, adr.seq).event, () if adr.in_force_seq else ended_by(adr, known)

@@ -5,11 +5,12 @@ from collections.abc import Iterator, Mapping
 
 from verdictd.daemon.journal.rows import matching, select_records
 from verdictd.protocol.events import PersonNeeded, Record, VerdictRecorded
+from verdictd.protocol.limits import ROW_ID_MAX
 from verdictd.protocol.review.results import Gate
 
 
 def after(
-    db: sqlite3.Connection, equal: Mapping[str, object], seq: int, limit: int, until: int = 2**62
+    db: sqlite3.Connection, equal: Mapping[str, object], seq: int, limit: int, until: int = ROW_ID_MAX
 ) -> Iterator[Record]:
     wanted, parameters = matching(equal)
     clauses = f"WHERE {wanted} AND seq > :after AND seq <= :until ORDER BY seq LIMIT :limit"

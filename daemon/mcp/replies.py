@@ -7,12 +7,12 @@ import msgspec
 from msgspec import Meta
 
 from verdictd.protocol.commands import Request
-from verdictd.protocol.limits import PAGE_ITEMS_MAX, REPLY_BYTES_MAX
+from verdictd.protocol.limits import PAGE_ITEMS_MAX, REPLY_BYTES_MAX, ROW_ID_MAX
 from verdictd.protocol.refusals import Refused
 
 BODY_BYTES_MAX = REPLY_BYTES_MAX - 2000  # The rest is for the JSON-RPC envelope and notices.
 Offset = Annotated[int, Meta(ge=0, le=2**31, description="character at which long texts start")]
-RowId = Annotated[int, Meta(ge=0, le=2**62)]
+RowId = Annotated[int, Meta(ge=0, le=ROW_ID_MAX)]
 
 
 class OfProject(Request, frozen=True):

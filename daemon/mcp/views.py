@@ -16,7 +16,7 @@ _PRIVATE_FIELDS = ("token_digest", "session_digest", "barred", "hash_digest", "s
 
 
 def compact_task(task: Task) -> dict[str, Any]:
-    lease, entry = task.holding.lease, task.needs_user
+    lease, entry, author = task.holding.lease, task.needs_user, task.work.reported_by
     view: dict[str, Any] = {
         "task_id": task.id,
         "project": task.project,
@@ -35,9 +35,7 @@ def compact_task(task: Task) -> dict[str, Any]:
         "claim_expires_at": lease and lease.expires_at,
         "accept_state": task.review.accept_state,
         "returns": task.review.returns,
-        "done_by_kind": task.work.reported_by.kind
-        if task.work.reported_by and task.status is Status.ACCEPTED
-        else None,
+        "done_by_kind": author.kind if author and task.status is Status.ACCEPTED else None,
         "needs_user": entry and entry.reason,
         "ai_eligible": task.offer.ai_eligible,
         "priority": task.offer.priority,
@@ -47,11 +45,7 @@ def compact_task(task: Task) -> dict[str, Any]:
         "created_by_name": task.created_by.name,
     }
     if entry:
-        view["inbox"] = {
-            "detail": entry.detail,
-            "since": entry.since,
-            "advice": advice(task.actions),
-        }
+        view["inbox"] = {"detail": entry.detail, "since": entry.since, "advice": advice(task.actions)}
         view["is_pinned"] = task.work.pin is not None
     if task.links.waits and not task.is_closed:
         view["blocked_by"] = [wait.on_task_id for wait in task.links.waits[:10]]

@@ -82,7 +82,7 @@ def _pin(task: Task, work: WorkTree, request: cmd.SubmitReport, intake: Intake) 
         problem = f"A rebase is in progress in {work.top}, so part of the work may be missing. Finish or abort it."
         raise Refused("invalid_argument", problem, Step("report without that", passing=("commit",)))
     head = work.commit(request.commit) if request.commit else work.head()
-    tree = intake.tree_of(head) if request.commit else intake.snapshot()[0]
+    tree = intake.tree_of(head) if request.commit else intake.snapshot()
     started_at = _base(task, work, request.base)
     base = started_at or intake.empty_commit()
     if started_at and head and not (task.criteria.base or request.base):

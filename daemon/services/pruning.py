@@ -26,11 +26,8 @@ PACKS_MAX = 20
 SPENT_WORK_KEPT = timedelta(days=30)
 CACHE_BYTES_MAX = 20 * 1024**3
 CACHE_IDLE_S_MAX = 30 * 24 * 3600
-
-
 _PAUSE_S = 5
 _SWEEP_EVERY = timedelta(days=1)
-
 log = structlog.get_logger()
 
 

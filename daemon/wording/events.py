@@ -66,9 +66,8 @@ def _describe(event: Json) -> tuple[Span, str]:
             return Span("taken", "busy"), f"executor: {payload['executor']}"
         case "ExecutorRan":
             ending, problem = payload["ending"].replace("_", " "), payload.get("problem", "")
-            return Span(
-                "finished" if ending == "answered" else ending, "warning" if problem else "faint"
-            ), problem or duration(60 * payload["spent"].get("minutes", 0))
+            what = Span("finished" if ending == "answered" else ending, "warning" if problem else "faint")
+            return what, problem or duration(60 * payload["spent"].get("minutes", 0))
         case "LandingChanged":
             return Span("landing", "warning"), f"{payload['landing'].replace('_', ' ')} {payload.get('follow_up', '')}"
         case "TaskAmended":

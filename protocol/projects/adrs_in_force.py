@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from verdictd.protocol import events as ev
 from verdictd.protocol.events import DONE_BY_USER
+from verdictd.protocol.limits import ROW_ID_MAX
 
 
 class AdrVersion(Struct, frozen=True):
@@ -39,7 +40,7 @@ def enactments(record: ev.Record, adrs: Sequence[AdrVersion], report_seq: int) -
         case ev.AdrConfirmed():
             due = [adr for adr in adrs if adr.id == event.artifact_id]
         case ev.ArtifactRecorded():
-            new = AdrVersion(None, record.seq or 2**62, event.title, record.task_id, event.supersedes)
+            new = AdrVersion(None, record.seq or ROW_ID_MAX, event.title, record.task_id, event.supersedes)
             due = [next((adr for adr in adrs if adr.seq == record.seq), new)]
         case _:
             due = proposals(adrs, record.task_id, report_seq)
@@ -51,7 +52,7 @@ def enactments(record: ev.Record, adrs: Sequence[AdrVersion], report_seq: int) -
             continue
         ended += [old for old in adrs if old.in_force_seq is None and old.title == adr.title and old.seq < adr.seq]
         enacted.append(ev.AdrEnacted(artifact_id=adr.id, replaces=tuple(old.id for old in ended if old.id)))
-        adrs = [replace(adr, in_force_seq=2**62) if each is adr else each for each in adrs if each not in ended]
+        adrs = [replace(adr, in_force_seq=ROW_ID_MAX) if each is adr else each for each in adrs if each not in ended]
     return enacted
 
 

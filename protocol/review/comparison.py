@@ -5,6 +5,7 @@ The work's own code writes everything that is compared here. So a sign of troubl
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import partial
 
 from verdictd.protocol.review.observation import Observation
 from verdictd.protocol.review.results import CheckRun, Finding
@@ -59,40 +60,23 @@ def blame(work: Observation, base: Observation | None, known_failures: Sequence[
     `base` is None if the base could not be set up.
     """
     command, failures = work.run.command, unknown_failures(work, known_failures)
+    returned, excused = (partial(Finding, effect, "red_check", command) for effect in ("return", "red_baseline"))
     if work.failures and not failures:
         usual_codes = (0, base.run.exit_code if base and not base.run.is_green else 1)
-        if work.run.exit_code in usual_codes:
-            return None
-        return Finding(
-            "flag",
-            "odd_exit",
-            command,
-            f"Only known failures are reported, but the check ended in another way: {work.run.summary}",
-        )
+        text = f"Only known failures are reported, but the check ended in another way: {work.run.summary}"
+        return None if work.run.exit_code in usual_codes else Finding("flag", "odd_exit", command, text)
     if base is None:
-        return Finding(
-            "red_baseline",
-            "red_check",
-            command,
-            f"The base cannot be set up, so this may be older than the work: {quote(work.run)}",
-        )
+        return excused(f"The base cannot be set up, so this may be older than the work: {quote(work.run)}")
     is_comparable = base.is_green or base.tests is not None
     if is_comparable and (new := failures - base.failures):
         older = f" Those that fail on the base too are not held against it ({len(failures - new)})." * (new != failures)
-        return Finding(
-            "return",
-            "red_check",
-            command,
-            f"These tests fail, and do not on the base: {listed(new)}.{older}\n{quote(work.run)}",
-        )
+        return returned(f"These tests fail, and do not on the base: {listed(new)}.{older}\n{quote(work.run)}")
     if base.is_green or (base.failures and not failures):
-        return Finding("return", "red_check", command, quote(work.run))
+        return returned(quote(work.run))
     if is_comparable and failures:
-        return Finding(
-            "red_baseline", "red_check", command, f"`{command}`: these tests fail on the base too: {listed(failures)}."
-        )
+        return excused(f"`{command}`: these tests fail on the base too: {listed(failures)}.")
     unsure = "It fails on the base too, and without results for each test a new failure cannot be told from an old one"
-    return Finding("red_baseline", "red_check", command, f"{unsure}: {quote(work.run)}")
+    return excused(f"{unsure}: {quote(work.run)}")
 
 
 def lost_tests(work: Observation, base: Observation | None) -> list[str]:

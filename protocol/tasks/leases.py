@@ -96,9 +96,8 @@ def standing(task: Task, actor: Actor, lease_id: str | None) -> Literal["latest"
 def require_latest_holder(decision: Decision, lease_id: str | None) -> None:
     task = decision.task
     # A lease id dies with the token that it was granted to.
-    if standing(task, decision.actor, lease_id) != "latest" or decision.registry.is_revoked(
-        task.holding.holds[-1].actor_id
-    ):
+    is_latest = standing(task, decision.actor, lease_id) == "latest"
+    if not is_latest or decision.registry.is_revoked(task.holding.holds[-1].actor_id):
         lease, step = task.holding.lease, Step("show that you hold it", passing=("lease_id",))
         problem = f"You are not the latest holder of {task.id}. It is {_held_by(lease) if lease else 'not held'}."
         raise Refused("lease_held", problem, step if lease else TAKE_IT)

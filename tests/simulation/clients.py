@@ -8,7 +8,7 @@ AGENTS = [Origin(Actor(f"agent-{number}", "agent", "agent"), "mcp") for number i
 CALLERS = [*AGENTS, REVIEWER, USER]
 
 _SENSIBLE = {
-    "DRAFT": ["take"] * 5 + ["link"],
+    "DRAFT": ["take"] * 10 + ["link", "link", "drop"],
     "DELEGATED": ["report"] * 6 + ["take", "take", "renew", "release"],
     "REPORTED": ["accept", "rework", "amend", "amend", "retry", "link"],
     "REWORK": ["take"],

@@ -17,12 +17,9 @@ from verdictd.protocol.review import judgement
 from verdictd.protocol.tasks import drafting, leases, links, recurring, verdicts
 
 
-# A drop comes about once in ten seeds, so a small batch can lack one by chance.
-@pytest.mark.parametrize(
-    ("first", "count"), [(0, 30), *(pytest.param(first, 90, marks=pytest.mark.slow) for first in (30, 120, 210))]
-)
-def test_the_promises_hold(first, count):
-    counts = sum(map(simulate, range(first, first + count)), Counter())
+@pytest.mark.parametrize("first", [0, *(pytest.param(first, marks=pytest.mark.slow) for first in range(30, 300, 30))])
+def test_the_promises_hold(first):
+    counts = sum(map(simulate, range(first, first + 30)), Counter())
     assert {*MOVING, "LeaseExpired", "LateReportRefused", "ReviewMissed", "WaitChanged", "TaskUnlinked"} <= set(counts)
     assert {"ExecutorRan", "DispatchPaused", "Landed", "LandingChanged"} <= set(counts)
 

@@ -29,7 +29,7 @@ async def execute(order: ExecutorJob, run: Run) -> ExecutorRun:
         return result
 
     def pin_work(intake: Intake) -> Pin:
-        tree = intake.snapshot()[0]
+        tree = intake.snapshot()
         intake.require_clear(["."])
         return intake.pin(intake.with_lfs_content(job.pin.base, tree), job.pin.base, job.task_id)
 

@@ -23,8 +23,6 @@ _ENVIRONMENT = {
 NO_USER_CONFIG = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_ATTR_NOSYSTEM": "1"}
 DURABLE = ("-c", "core.fsync=pack,pack-metadata,reference")
 SUBMODULE_MODE = "160000"
-
-
 _group: list["subprocess.Popen[bytes]"] = []
 
 
@@ -49,7 +47,7 @@ class Git:
         self._options = options
 
     def bytes(self, *arguments: str, stdin: bytes = b"", into: BinaryIO | None = None) -> bytes:
-        """The output, unless it goes `into` a file."""
+        """Run git and give its output, unless that goes `into` a file."""
         inherited = {name: os.environ[name] for name in _INHERITED if name in os.environ}
         try:
             done = subprocess.run(

@@ -45,8 +45,8 @@ class Intake:
             self._borrow(*submodules.object_folders(git_dir))
         self.git = self._git_in(work)
 
-    def snapshot(self) -> tuple[str, list[str]]:
-        """Give the work tree as a git tree, and the untracked paths that were left out of it."""
+    def snapshot(self) -> str:
+        """Give the work tree as a git tree. What it leaves out is added to `left_out`."""
         untracked = self._work.untracked()
         if (home := self._store.home.root).is_relative_to(self._work.top):
             untracked = [path for path in untracked if not (self._work.top / path).is_relative_to(home)]
@@ -54,7 +54,7 @@ class Intake:
         self.left_out += snapshot.withheld
         self._obstacles = snapshot.obstacles
         self._obstacles |= {path: _UNCOMMITTED for path in snapshot.submodules if self._is_edited(self._work, path)}
-        return snapshot.tree, [printable(path) for path in snapshot.withheld]
+        return snapshot.tree
 
     def require_clear(self, paths: list[str]) -> None:
         if blocked := [path for path in self._obstacles if any(map(Path(path).is_relative_to, paths))]:

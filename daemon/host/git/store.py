@@ -66,7 +66,7 @@ class GitStore:
                 self.git.bytes(*command, "--stat=200", into=file)
 
     def write_changed_files(self, base: str, commit: str, target: Path) -> None:
-        """Give the names and the contents of all that the change adds or edits, binary files too, one after another."""
+        """Write the names and the contents of all that the change adds or edits, binary files too."""
         changes = [(raw.split(), path) for raw, path in self.git.pairs("diff-tree", "-r", "-z", base, commit)]
         blobs = "".join(f"{raw[3]}\n" for raw, _ in changes if raw[4] != "D")
         with target.open("wb", buffering=0) as file:

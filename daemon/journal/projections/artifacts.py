@@ -10,6 +10,7 @@ from verdictd.daemon.journal import adrs
 from verdictd.daemon.journal.rows import matching, to_time
 from verdictd.protocol.events import ArtifactRecorded, Record
 from verdictd.protocol.ids import GENERAL
+from verdictd.protocol.limits import ROW_ID_MAX
 from verdictd.protocol.tasks.task import Task
 
 _NO_NOTE = "kind != 'note'"
@@ -53,7 +54,7 @@ def newest_first(
         conditions.append(_NO_NOTE)  # SQLite uses a partial index only for a query that repeats its condition.
     query = f"""SELECT (SELECT status FROM adrs WHERE adrs.id = artifacts.id), {", ".join(_SHOWN)}
                 FROM artifacts WHERE {" AND ".join(conditions)} ORDER BY id DESC LIMIT :limit"""
-    rows = db.execute(query, parameters | {"before": before_id or 2**62, "limit": limit})
+    rows = db.execute(query, parameters | {"before": before_id or ROW_ID_MAX, "limit": limit})
     return [dict(zip(_SHOWN, row, strict=True)) | ({"adr_status": status} if status else {}) for status, *row in rows]
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from verdictd.daemon.journal.rows import matching, record_at
 from verdictd.protocol.events import IncidentRecorded, Record
+from verdictd.protocol.limits import ROW_ID_MAX
 from verdictd.protocol.tasks.task import Task
 
 TABLES = {
@@ -29,5 +30,7 @@ def newest_first(
 ) -> Iterator[tuple[int, Record]]:
     wanted, parameters = matching(equal)
     query = f"SELECT id, seq FROM incidents WHERE {wanted} AND id < :before ORDER BY id DESC LIMIT :limit"
-    for incident_id, seq in db.execute(query, parameters | {"before": before_id or 2**62, "limit": limit}).fetchall():
+    for incident_id, seq in db.execute(
+        query, parameters | {"before": before_id or ROW_ID_MAX, "limit": limit}
+    ).fetchall():
         yield incident_id, record_at(db, seq)

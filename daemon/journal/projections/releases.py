@@ -6,6 +6,7 @@ from typing import Any
 
 from verdictd.daemon.journal.rows import Projects, decode_task, matching, select_records, to_time
 from verdictd.protocol.events import Accepted, Record, Released
+from verdictd.protocol.limits import ROW_ID_MAX
 from verdictd.protocol.tasks.task import Task, is_verified
 
 TABLES = {
@@ -41,7 +42,7 @@ def project(db: sqlite3.Connection, records: Sequence[Record], tasks: Sequence[T
 def newest_first(db: sqlite3.Connection, project: Projects, limit: int, before_seq: int | None) -> Iterator[Record]:
     wanted, parameters = matching({"project": project})
     chosen = f"SELECT seq FROM releases WHERE {wanted} AND seq < :before ORDER BY seq DESC LIMIT :limit"
-    parameters |= {"before": before_seq or 2**62, "limit": limit}
+    parameters |= {"before": before_seq or ROW_ID_MAX, "limit": limit}
     return select_records(db, f"WHERE seq IN ({chosen}) ORDER BY seq DESC", parameters)
 
 

@@ -75,7 +75,7 @@ async def work_tree_drift(call: Call, request: OfProject, home: Home) -> dict[st
         return {"task_id": None}
 
     def compare(intake: Intake) -> dict[str, Any]:
-        tree, withheld = intake.snapshot()
+        tree = intake.snapshot()
         task, pin = next((each for each in pinned if each[1].tree == tree), pinned[0])
         if task.is_autopilots and pin.tree != tree:
             return {"task_id": None}
@@ -85,7 +85,7 @@ async def work_tree_drift(call: Call, request: OfProject, home: Home) -> dict[st
             "accepted_at": task.updated_at,
             "is_latest": task is pinned[0][0],
             "workdir": printable(str(work.top)),
-            "not_compared": leading(withheld, _FILES_BYTES_MAX),
+            "not_compared": leading(map(printable, intake.left_out), _FILES_BYTES_MAX),
         }
 
     try:
