@@ -26,7 +26,6 @@ Code = Literal[
     "storage",
 ]
 
-
 _CHARS_MAX = 2000
 
 

@@ -21,7 +21,6 @@ COLUMNS = {
 
 OUTCOMES = {"verified": "first pass", "mended": "after a return", "reported": "not reviewed", "failed": "failed"}
 
-
 LOOKS = dict.fromkeys(("accept", "continue", "resume"), "main") | dict.fromkeys(("fail", "drop"), "grave")
 _TONES = {"good": "verified", "bad": "failed", "warning": "reported", "busy": "in_progress", "asking": "attention"}
 

@@ -31,7 +31,6 @@ _GAP = "  "
 _PROSE_WIDTH_MAX = 120
 _FLEXIBLE_WIDTH_MIN = 16
 
-
 Cell = Span | str
 
 

@@ -21,7 +21,6 @@ PERSON_ONLY: Audience = ("user",)
 UNLISTED: Audience = ()
 """For tools that only verdictd's own commands call."""
 
-
 Answer = Callable[..., Any]
 Handler = TypeVar("Handler", bound=Callable[..., Awaitable[Any]])
 

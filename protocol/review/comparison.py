@@ -38,7 +38,7 @@ def unknown_failures(seen: Observation, known_failures: Sequence[str]) -> set[st
 
 def needs_rerun(first: Observation, known_failures: Sequence[str]) -> bool:
     is_expected = first.run.source == "project" and first.failures and not unknown_failures(first, known_failures)
-    return not (first.is_green or first.cannot_start or first.run.is_over_cap or is_expected)
+    return not (first.is_green or first.run.cannot_start or first.run.is_over_cap or is_expected)
 
 
 def flakes(first: Observation, second: Observation, known_failures: Sequence[str]) -> str:

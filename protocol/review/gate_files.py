@@ -45,6 +45,9 @@ class FileRules:
     launcher: re.Pattern[str]
     interpreter: re.Pattern[str]
     run_no_tests: Collection[str]
+    code: re.Pattern[str]
+    runner_signs: re.Pattern[str]
+    inline_assertions: Mapping[str, str]
 
     def sort_changes(
         self, changed: Mapping[str, str], subfolder: str, policy: ReviewPolicy, checks: Sequence[str]

@@ -11,7 +11,6 @@ from verdictd.protocol.review.results import CheckRun
 Outcome = Literal["passed", "skipped", "unloaded", "failed"]
 """`unloaded` is a whole file that failed to load. Its entry goes away when it is mended."""
 
-CANNOT_START = (126, 127)
 _FAILURES_KEPT_MAX = 50
 
 
@@ -34,10 +33,6 @@ class Observation(Struct, frozen=True):
     def is_green(self) -> bool:
         """An exit code is easy to swallow, so a failed test counts whatever it says."""
         return self.run.is_green and not self.failures
-
-    @property
-    def cannot_start(self) -> bool:
-        return self.run.exit_code in CANNOT_START
 
 
 def observed(run: CheckRun, tests: dict[str, Outcome] | None, printed_count: int | None) -> Observation:

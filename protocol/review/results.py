@@ -55,6 +55,10 @@ class CheckRun(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return self.exit_code == 0
 
     @property
+    def cannot_start(self) -> bool:
+        return self.exit_code in (126, 127)
+
+    @property
     def summary(self) -> str:
         ending = "timed out" if self.exit_code is None else f"exit {self.exit_code}"
         return f"`{self.command}`: {ending}" + (f" ({self.remark})" if self.remark else "")

@@ -111,7 +111,7 @@ def test_which_new_files_are_protected(path, check, is_protected):
     ],
 )
 def test_lines_that_could_bend_a_test_run(path, lines, is_flagged):
-    assert len(tampering((path, line[0], line[1:]) for line in lines.splitlines())) == is_flagged
+    assert len(tampering([(path, line[0], line[1:]) for line in lines.splitlines()], FILE_RULES)) == is_flagged
 
 
 def test_a_list_of_names_is_short_and_stays_on_its_line():

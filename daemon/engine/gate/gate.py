@@ -8,7 +8,6 @@ from verdictd.daemon.engine.gate.trees import Trees
 from verdictd.daemon.engine.run import Run
 from verdictd.daemon.host.files import refuse_links
 from verdictd.protocol.review.comparison import quote
-from verdictd.protocol.review.observation import CANNOT_START
 from verdictd.protocol.review.results import Gate
 
 
@@ -17,14 +16,14 @@ async def run_gate(run: Run, work: Checkout) -> Gate:
     run.port.on_stage("setup")
     runs = await trees.set_up_work()
     if runs and not (failed := runs[-1]).is_green:
-        if failed.exit_code in CANNOT_START or not await trees.base_can_be_set_up():
+        if failed.cannot_start or not await trees.base_can_be_set_up():
             problem = " ".join(filter(None, ["The setup does not work here.", run.port_advice(), quote(failed)]))
             return Gate(runs=tuple(runs), cannot_run=problem)
         return Gate(runs=tuple(runs), returns=(f"The setup works on the base, but {quote(failed)}",))
     run.port.on_stage("checks")
     for command in trees.commands:
         runs.append(await trees.check_work(command))
-        if runs[-1].exit_code in CANNOT_START:
+        if runs[-1].cannot_start:
             return Gate(runs=tuple(runs), cannot_run=f"A check cannot start. {quote(runs[-1])}")
     findings = [each for probe in FOR_EVERY_WORK async for each in probe(trees) if each.text]
     if not any(each.effect == "return" for each in findings):

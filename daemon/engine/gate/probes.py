@@ -15,7 +15,7 @@ from verdictd.protocol.review.adr import replacement_flags
 from verdictd.protocol.review.comparison import listed
 from verdictd.protocol.review.observation import Observation
 from verdictd.protocol.review.results import Finding
-from verdictd.protocol.review.tampering import CODE, tampering
+from verdictd.protocol.review.tampering import tampering
 
 Findings = AsyncIterator[Finding]
 _DIFF_LINES_MAX = 500_000
@@ -78,7 +78,7 @@ async def idle_tests(trees: Trees) -> Findings:
 
 
 async def tampering_lines(trees: Trees) -> Findings:
-    run, code, too_long = trees.run, set(filter(CODE.fullmatch, trees.changes.source)), []
+    run, code, too_long = trees.run, set(filter(FILE_RULES.code.fullmatch, trees.changes.source)), []
 
     def changed_lines() -> Iterator[tuple[str, str, str]]:
         run.store.write_diff(run.job.pin.base, run.job.pin.commit, path := run.folder / "gate.diff")
@@ -88,7 +88,7 @@ async def tampering_lines(trees: Trees) -> Findings:
                 lines = (line for hunk in file.hunks for line in hunk if line.is_added or line.is_removed)
                 yield from ((file.name, line.line_type, line.value) for line in lines)
 
-    for text in await to_thread.run_sync(tampering, changed_lines()) if trees.runs_tests and code else ():
+    for text in await to_thread.run_sync(tampering, changed_lines(), FILE_RULES) if trees.runs_tests and code else ():
         yield Finding("flag", "tampering", "", text)
     yield _about_files("tampering", f"Only {_DIFF_LINES_MAX:,} lines were searched of the changes to", too_long)
 

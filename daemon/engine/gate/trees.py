@@ -16,7 +16,6 @@ from verdictd.protocol.review import comparison
 from verdictd.protocol.review.gate_files import Changes
 from verdictd.protocol.review.observation import Observation
 from verdictd.protocol.review.results import CheckRun
-from verdictd.protocol.review.tampering import CODE
 
 _BASE = "base"
 _TREES = {
@@ -125,7 +124,7 @@ class Trees:
             if (tree, each) not in self._seen:
                 seen = self._seen[tree, each] = await checkout.check(each, "project")
                 self.comparisons[f"{_TREES[tree]}: {seen.run.summary}"] = None
-                if tree == _BASE and seen.run.exit_code is not None and not (seen.cannot_start or seen.run.is_over_cap):
+                if tree == _BASE and not (seen.run.exit_code is None or seen.run.cannot_start or seen.run.is_over_cap):
                     await to_thread.run_sync(self._results.put, self._up_to(each), seen)
         return self._seen[tree, command]
 
@@ -160,17 +159,13 @@ class Trees:
 
     def _setup_files(self) -> list[tuple[str, str]]:
         """Give the base's files that decide what setup runs. Bases that differ in them share no packages."""
-        job = self.run.job
-        setup = job.policy.review.setup
-        scripts = {
-            path for command in setup for path in FILE_RULES.definitions(command, job.pin.subfolder, self._base_files)
-        }
-        return [
-            each for each in self._base_files.items() if setup and (each[0] in FILE_RULES.runners or each[0] in scripts)
-        ]
+        setup, folder = self.run.job.policy.review.setup, self.run.job.pin.subfolder
+        scripts = {path for command in setup for path in FILE_RULES.definitions(command, folder, self._base_files)}
+        files = self._base_files.items() if setup else ()
+        return [(path, blob) for path, blob in files if path in FILE_RULES.runners or path in scripts]
 
     def _stamp_tests(self) -> dict[str, object]:
-        code = filter(CODE.fullmatch, (*self._base_files, *self.changes.tests))
+        code = filter(FILE_RULES.code.fullmatch, (*self._base_files, *self.changes.tests))
         return {path: self._stamp(path) for path in code if path in FILE_RULES.tests}
 
     def _stamp(self, path: str) -> object:

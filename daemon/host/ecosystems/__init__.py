@@ -8,7 +8,7 @@ from verdictd.daemon.host.ecosystems.node import NODE
 from verdictd.daemon.host.ecosystems.others import COMMON, GO, JVM, MAKE, RUBY
 from verdictd.daemon.host.ecosystems.python import PYTHON
 from verdictd.daemon.host.ecosystems.rust import RUST
-from verdictd.protocol.globs import Globs
+from verdictd.protocol.globs import Globs, name_pattern
 from verdictd.protocol.review.gate_files import FileRules
 
 ECOSYSTEMS = (PYTHON, NODE, RUST, GO, JVM, RUBY, MAKE, COMMON)
@@ -32,6 +32,9 @@ FILE_RULES = FileRules(
     launcher=re.compile("|".join(every("launchers"))),
     interpreter=re.compile(f"(.*/)?({'|'.join(every('interpreters'))})"),
     run_no_tests=set(every("run_no_tests")),
+    code=name_pattern(every("code")),
+    runner_signs=re.compile("|".join(sign for each in ECOSYSTEMS for sign in each.runner_signs)),
+    inline_assertions=merged("inline_assertions"),
 )
 
 

@@ -56,6 +56,11 @@ class Ecosystem:
     manifests: str = ""
     programs: str = ""
     """`doctor` looks for these on the daemon's PATH."""
+    code: str = ""
+    runner_signs: tuple[str, ...] = ()
+    """Patterns for a line of code that reaches into the test runner."""
+    inline_assertions: Mapping[str, str] = field(default_factory=dict)
+    """By suffix, an assertion of the tests that lie in source files, where they cannot be restored."""
     tests: str = ""
     runner_files: str = ""
     shadows_a_runner: Callable[[str], bool] = lambda _: False

@@ -16,6 +16,8 @@ _YARN = """
     *npmRegistryServer *npmAlwaysAuth *httpProxy *httpsProxy *caFilePath *httpsCaFilePath enableStrictSsl enableScripts
     unsafeHttpWhitelist httpTimeout httpRetry npmMinimalAgeGate
 """
+_RUNNERS = "tape|tap|ava|mocha|chai|should|expect|jest|@jest|vitest|@vitest|uvu|jasmine|qunit"
+_IMPORTS_A_RUNNER = rf"""\b(require|import|from)\s*\(?\s*["'`]({_RUNNERS})(/[^"'`]*)?["'`]"""
 
 
 def _propose(files: Committed) -> Recipe | None:
@@ -54,6 +56,8 @@ NODE = Ecosystem(
     propose=_propose,
     manifests="package.json",
     programs="node npm pnpm",
+    code="*.[jt]s *.[jt]sx *.[cm][jt]s *.[cm][jt]sx",
+    runner_signs=(r"""NODE_TEST_CONTEXT|JEST_WORKER_ID|env\.VITEST|["']node:test["']""", _IMPORTS_A_RUNNER),
     tests="__tests__ __fixtures__ __mocks__ __snapshots__ test-*.*js test-*.ts *-test.*js *.test-d.* *.snap",
     runner_files="""package.json package-lock.json npm-shrinkwrap.json pnpm-lock.yaml pnpm-workspace.yaml .pnpmfile.*
         yarn.lock .yarn .yarnrc* .npmrc bun.lock* bunfig.toml deno.json* node_modules jest.config.* jest.setup.*

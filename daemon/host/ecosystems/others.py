@@ -18,6 +18,7 @@ GO = Ecosystem(
     propose=lambda files: Recipe("go", ("go mod download",), ("go test ./...",)) if "go.mod" in files.paths else None,
     manifests="go.mod",
     programs="go",
+    code="*.go",
     runner_files="go.mod go.sum go.work",
     run_no_tests="gofmt",
     caches="go/pkg/mod",
@@ -32,7 +33,9 @@ JVM = Ecosystem(
     # macOS's sandbox does not take Java's IPv6 form of 127.0.0.1 for the loopback.
     sandbox_env={"JAVA_TOOL_OPTIONS": "-Djava.net.preferIPv4Stack=true"} if sys.platform == "darwin" else {},
 )
-RUBY = Ecosystem(runner_files="Gemfile* Rakefile .rspec", interpreters="ruby", managers={"RBENV_ROOT": ".rbenv"})
+RUBY = Ecosystem(
+    code="*.rb", runner_files="Gemfile* Rakefile .rspec", interpreters="ruby", managers={"RBENV_ROOT": ".rbenv"}
+)
 MAKE = Ecosystem(
     propose=_make,
     programs="make",
@@ -40,6 +43,10 @@ MAKE = Ecosystem(
     defined_in={"make": "[Mm]akefile GNUmakefile *.mk", "just": "[Jj]ustfile"},
 )
 COMMON = Ecosystem(
+    runner_signs=(
+        r"""\b(assert|TestCase|Assertion)(["']\))?(\.\w+|\[\w+\])+\s*=[^=]""",
+        r"(?<!exports)(?<!this)(?<!self)\.(equal|(deep|strict|deepStrict)Equal|_assert|assert[A-Z]\w*)\s*=[^=]",
+    ),
     tests="""test tests spec specs e2e testdata fixtures test.* tests.* test_* *_test.* *_tests.* *.test.* *.spec.*
         *_spec.* *.golden *.expected expected.* expected_*""",
     runner_files="""phpunit.xml* .pre-commit-config.yaml .gitattributes *test*.sh check*.sh ci.sh run*test*.*

@@ -106,6 +106,10 @@ def _shadows_a_module(path: str) -> bool:
 PYTHON = Ecosystem(
     propose=_propose,
     programs="python3 uv",
+    code="*.py",
+    runner_signs=(
+        r"""PYTEST_[A-Z]|\b_pytest\b|\bSkipTest\b|^\s*(import|from) (pytest|unittest)\b|["'](pytest|unittest)["']""",
+    ),
     runner_files="""conftest.py pytest.ini .pytest.ini pytest.toml .pytest.toml tox.ini tox.toml noxfile.py setup.cfg
         setup.py pyproject.toml uv.toml uv.lock poetry.lock Pipfile* *requirements*.txt .python-version .coveragerc
         mypy.ini .mypy.ini ruff.toml .ruff.toml .flake8 .pylintrc pyrightconfig.json sitecustomize* usercustomize*

@@ -8,7 +8,7 @@ from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 
-from verdictd.daemon.host.ecosystems import every
+from verdictd.daemon.host.ecosystems import FILE_RULES, every
 from verdictd.daemon.host.files import stamp
 from verdictd.daemon.host.secrets.hiding import Secret
 from verdictd.daemon.host.secrets.registries import registry_texts
@@ -20,7 +20,6 @@ from verdictd.daemon.host.secrets.values import (
     secrets_of_file,
     settings_in,
 )
-from verdictd.protocol.review.tampering import CODE
 
 FILE_BYTES_MAX = 1024 * 1024
 _FILES_MAX, _SECRETS_MAX = 1000, 5000
@@ -71,7 +70,7 @@ def copied_secrets(files: Iterable[tuple[str, Path]]) -> Iterator[Secret]:
 @lru_cache(maxsize=4 * _FILES_MAX)
 def _secrets_of(place: str, file: Path, _stamp: object) -> list[Secret]:
     """Each write of prose asks for these, so a file is read again only once it has changed."""
-    found = secrets_of_file(small_text(file) or "", place, is_code=bool(CODE.fullmatch(place)))
+    found = secrets_of_file(small_text(file) or "", place, is_code=bool(FILE_RULES.code.fullmatch(place)))
     return list(islice(found, _SECRETS_MAX))
 
 

@@ -30,7 +30,5 @@ def newest_first(
 ) -> Iterator[tuple[int, Record]]:
     wanted, parameters = matching(equal)
     query = f"SELECT id, seq FROM incidents WHERE {wanted} AND id < :before ORDER BY id DESC LIMIT :limit"
-    for incident_id, seq in db.execute(
-        query, parameters | {"before": before_id or ROW_ID_MAX, "limit": limit}
-    ).fetchall():
-        yield incident_id, record_at(db, seq)
+    rows = db.execute(query, parameters | {"before": before_id or ROW_ID_MAX, "limit": limit}).fetchall()
+    return ((incident_id, record_at(db, seq)) for incident_id, seq in rows)
