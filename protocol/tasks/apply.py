@@ -101,7 +101,7 @@ def _drafted(task: Task | None, event: ev.TaskDrafted, record: ev.Record) -> Tas
     }
     if task:
         return _changed(task, drafted | {"links.intent_task_id": event.intent_task_id})
-    drafted["work"] = Work(base_commit=event.base_commit)
+    drafted |= {} if event.base_commit is None else {"work": Work(base_commit=event.base_commit)}
     drafted["links"] = Links(intent_task_id=event.intent_task_id, recurring_id=event.recurring_id)
     drafted["dispatch"] = Dispatch(follows_up=event.follows_up) if event.follows_up else NOT_DISPATCHED
     born: _Changes = {"status": Status.DRAFT, "created_at": record.at, "created_by": record.actor}
