@@ -1,6 +1,7 @@
 import itertools
 
 import pytest
+import structlog
 from hypothesis import settings
 
 from tests.support.autopilot import GATEKEEPER_PORT
@@ -9,6 +10,9 @@ from tests.support.project import Project
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+# By default structlog colours the source of each traceback, which takes longer than the tests that log them.
+structlog.configure(processors=[structlog.dev.ConsoleRenderer(exception_formatter=structlog.dev.plain_traceback)])
 
 _numbers = itertools.count()
 

@@ -16,6 +16,7 @@ from collections.abc import Collection, Iterable
 from contextlib import ExitStack, suppress
 from ipaddress import IPv4Address
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Self
 
 import anyio
@@ -61,25 +62,28 @@ class Uplink:
         self._ports = set(confinement.host_ports)
         self._is_needed = confinement.network and sys.platform == "linux"
         self._open = ExitStack()
-        self.options: list[str] = []
         self.passed_on: list[int] = []
         self.failure: str | None = None
 
     def __enter__(self) -> Self:
-        if not self._is_needed:
-            return self
-        if problem := network_problem():
-            raise OSError(problem)
-        (self._info, info), (block, self._go) = self._pipe(), self._pipe()
-        self.options, self.passed_on = ["--info-fd", str(info), "--block-fd", str(block)], [info, block]
-        if _RESOLVER.exists():
-            self.passed_on.append(resolver := self._keep(os.memfd_create("resolv.conf")))
-            os.pwrite(resolver, _resolver_settings().encode(), 0)
-            self.options += ["--ro-bind-data", str(resolver), str(_RESOLVER.resolve())]
         return self
 
     def __exit__(self, *_: object) -> None:
         self._open.close()
+
+    def prepare(self) -> list[str]:
+        """Give bubblewrap's options for the network. It works on files, so call it in a worker thread."""
+        if not self._is_needed:
+            return []
+        if problem := network_problem():
+            raise OSError(problem)
+        (self._info, info), (block, self._go) = self._pipe(), self._pipe()
+        options, self.passed_on = ["--info-fd", str(info), "--block-fd", str(block)], [info, block]
+        if _RESOLVER.exists():
+            self.passed_on.append(resolver := self._nameless_file())
+            os.pwrite(resolver, _resolver_settings().encode(), 0)
+            options += ["--ro-bind-data", str(resolver), str(_RESOLVER.resolve())]
+        return options
 
     async def serve(self, _pid: int) -> None:
         """It returns only if the network cannot be set up, and `failure` then says why."""
@@ -120,17 +124,18 @@ class Uplink:
             *("--enable-seccomp", f"--ready-fd={readied}", f"--exit-fd={lifeline}", "--netns-type=path"),
             *(f"--userns-path=/proc/self/fd/{user}", f"/proc/self/fd/{network}", "tap0"),
         ]
-        said = self._keep(os.memfd_create("slirp4netns"))
         descriptors = [user, network, readied, lifeline]
 
-        def start() -> None:
+        def start() -> int:
+            said = self._nameless_file()
             slirp = subprocess.Popen(
                 argv, stdin=subprocess.DEVNULL, stdout=said, stderr=said, pass_fds=descriptors, start_new_session=True
             )
             self._open.callback(slirp.wait)
             self._open.callback(slirp.kill)
+            return said
 
-        await to_thread.run_sync(start)
+        said = await to_thread.run_sync(start)
         os.dup2(said, readied, inheritable=False)  # With our end closed, a slirp4netns that fails closes the pipe.
         await trio.lowlevel.wait_readable(ready)
         if not os.read(ready, 1):
@@ -151,6 +156,10 @@ class Uplink:
     def _pipe(self) -> tuple[int, int]:
         reading, writing = map(self._keep, os.pipe())
         return reading, writing
+
+    def _nameless_file(self) -> int:
+        """Portable builds of Python lack `os.memfd_create`."""
+        return self._open.enter_context(TemporaryFile()).fileno()
 
     def _keep(self, descriptor: int) -> int:
         self._open.callback(os.close, descriptor)

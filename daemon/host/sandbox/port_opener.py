@@ -3,7 +3,7 @@
 Only a process with a single thread can enter the sandbox's namespaces, so this is one of its own.
 """
 
-import ctypes
+import os
 import socket
 import sys
 from contextlib import suppress
@@ -11,9 +11,8 @@ from contextlib import suppress
 
 def main() -> None:
     user_namespace, network_namespace, *ports = map(int, sys.argv[1:])
-    libc = ctypes.CDLL(None, use_errno=True)
-    if libc.setns(user_namespace, 0) or libc.setns(network_namespace, 0):
-        sys.exit(f"setns failed with errno {ctypes.get_errno()}")
+    os.setns(user_namespace)
+    os.setns(network_namespace)
     listeners = [socket.create_server(("127.0.0.1", port)) for port in ports]
     with suppress(OSError):  # The machine may have no IPv6.
         listeners += [socket.create_server(("::1", port), family=socket.AF_INET6) for port in ports]

@@ -53,7 +53,7 @@ async def run_child(
         return await _run(child, on_output, on_errors)
     watch = CapWatch(confinement.caps, [*confinement.writable, confinement.temp])
     with Uplink(confinement) as uplink:
-        argv = await to_thread.run_sync(confine, watch.limited(child.argv), confinement, uplink.options)
+        argv = await to_thread.run_sync(lambda: confine(watch.limited(child.argv), confinement, uplink.prepare()))
         companions = (watch.until_passed, uplink.serve)
         exit_code = await _run(replace(child, argv=argv), on_output, on_errors, uplink.passed_on, companions)
     await to_thread.run_sync(watch.settle, exit_code)
