@@ -3,15 +3,15 @@
 import io
 import sys
 
+lazy from verdictd.daemon.cli.root import cli
+lazy from verdictd.daemon.client.bridge import run_bridge
+lazy from verdictd.daemon.main.command import command as serve
+
 
 def main() -> None:
     # Every agent session starts a bridge, so it gets by on the standard library alone.
     if sys.argv[1:] == ["connect"]:
-        from verdictd.daemon.client.bridge import run_bridge
-
         sys.exit(run_bridge())
-    from verdictd.daemon.cli.root import cli
-    from verdictd.daemon.main.command import command as serve
 
     # A terminal that lacks a character still gets the rest.
     if isinstance(sys.stdout, io.TextIOWrapper):

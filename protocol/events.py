@@ -21,7 +21,7 @@ HolderKind = Literal["caller", "executor"]
 """A caller works in a tree of its own, and an executor in a workspace that autopilot gave it."""
 
 DONE_BY_USER = "done-by-user"
-EVENT_TYPES: dict[str, type["Event"]] = {}
+EVENT_TYPES: dict[str, type[Event]] = {}
 
 
 class Event(Struct, frozen=True, omit_defaults=True):
@@ -53,7 +53,7 @@ class Record(Struct):
     """Set by the journal at commit."""
 
     @classmethod
-    def of(cls, event: Event, origin: Origin, at: datetime, task_id: str) -> "Record":
+    def of(cls, event: Event, origin: Origin, at: datetime, task_id: str) -> Record:
         return cls(task_id, event, at, origin.actor, origin.via, key=origin.key)
 
     @property

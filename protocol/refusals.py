@@ -59,7 +59,7 @@ class Refused(Exception):
         return whole | ({"problem": self.problem[:_CHARS_MAX], "next": steps} if steps else {})
 
     @classmethod
-    def from_json(cls, body: dict[str, Any]) -> "Refused":
+    def from_json(cls, body: dict[str, Any]) -> Refused:
         return cls(
             body["error"], body.get("problem", body["message"]), *(Step(**each) for each in body.get("next", ()))
         )

@@ -22,7 +22,7 @@ class Retries(Struct, frozen=True, omit_defaults=True):
             return None
         return now + timedelta(seconds=min(max(delay_s, 1) * 2 ** min(self.outages, 16), OUTAGE_DELAY_S_MAX))
 
-    def after(self, at: datetime, retry_at: datetime | None, *, is_outage: bool) -> "Retries":
+    def after(self, at: datetime, retry_at: datetime | None, *, is_outage: bool) -> Retries:
         if is_outage:
             return replace(self, outages=self.outages + 1, outage_since=self.outage_since or at, not_before=retry_at)
         return replace(self, misses=self.misses + 1, not_before=retry_at)

@@ -22,7 +22,7 @@ class Spend(Struct, frozen=True, omit_defaults=True):
     tokens: int = 0
     usd: float = 0.0
 
-    def __add__(self, other: "Spend") -> "Spend":
+    def __add__(self, other: Spend) -> Spend:
         return Spend(
             self.runs + other.runs, self.minutes + other.minutes, self.tokens + other.tokens, self.usd + other.usd
         )

@@ -11,7 +11,7 @@ from pathlib import Path
 
 CACHE = Path(sys.prefix) / "bench-gate"
 NODE_TOOLS = CACHE / "node"
-_NODE_PACKAGES = ("tape@5.9.0",)
+_NODE_PACKAGES = ("tape@5.12.0",)
 _PYTEST = "python -m pytest -q --junitxml=$VERDICTD_JUNIT"
 _NODE_TEST = (
     "node --test --test-reporter=spec --test-reporter-destination=stdout "

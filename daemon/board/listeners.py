@@ -12,6 +12,7 @@ from anyio.abc import TaskGroup, TaskStatus
 from verdictd.daemon.board.sessions import CODE_LIFE_S, Sessions
 from verdictd.daemon.mcp.toolbox import Toolbox
 from verdictd.daemon.services.callers import Caller
+lazy from verdictd.daemon.board.http import serve_http  # A daemon with no port never loads the web libraries.
 
 log = structlog.get_logger()
 
@@ -32,8 +33,6 @@ class Listeners:
 
     async def serve(self, address: str, *, task_status: TaskStatus[None] = anyio.TASK_STATUS_IGNORED) -> None:
         """Serve at HOST:PORT until cancelled."""
-        from verdictd.daemon.board.http import serve_http  # A daemon with no port never loads the web libraries.
-
         host, _, port = address.rpartition(":")
         family = socket.AF_INET6 if host.startswith("[") else socket.AF_INET
         with socket.create_server((host.strip("[]"), int(port)), family=family) as listener:

@@ -4,7 +4,6 @@ import sqlite3
 from collections.abc import AsyncIterator
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 import anyio
 import msgspec
@@ -25,7 +24,6 @@ from verdictd.protocol.refusals import Refused
 
 _COALESCE_S = 0.3
 _CODE_BYTES_MAX = 8000
-T = TypeVar("T")
 
 
 class _Entry(msgspec.Struct):
@@ -72,7 +70,7 @@ def board_routes(toolbox: Toolbox, sessions: Sessions) -> list[BaseRoute]:
     ]
 
 
-async def _body(request: Request, shape: type[T], bytes_max: int) -> T:
+async def _body[T](request: Request, shape: type[T], bytes_max: int) -> T:
     body = bytearray()
     async for chunk in request.stream():
         body += chunk

@@ -7,7 +7,6 @@ origin can forge.
 
 import secrets
 from dataclasses import replace
-from typing import TypeVar
 
 import anyio
 
@@ -17,7 +16,6 @@ from verdictd.protocol.refusals import Refused
 
 CODE_LIFE_S = 300
 _KEPT_MAX = 100
-T = TypeVar("T")
 
 
 class Sessions:
@@ -48,7 +46,7 @@ class Sessions:
         return person
 
 
-def _keep(kept: dict[str, T], value: T) -> str:
+def _keep[T](kept: dict[str, T], value: T) -> str:
     """File `value` under a new secret. Past the limit, the oldest is forgotten."""
     if len(kept) >= _KEPT_MAX:
         del kept[next(iter(kept))]

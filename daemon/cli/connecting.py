@@ -3,13 +3,11 @@
 import os
 import re
 from contextlib import suppress
-from typing import TYPE_CHECKING
+
+lazy import psutil
 
 from verdictd.daemon.client.blocking import Client
 from verdictd.daemon.host.home import Home
-
-if TYPE_CHECKING:
-    import psutil
 
 _AGENT_CLI = (
     r"(?:^|/)(claude|claude-code|codex|gemini|gemini-cli|opencode|opencode-ai|cursor-agent|aider|copilot|goose|amp)"
@@ -45,10 +43,8 @@ def agent_mark() -> str | None:
     return next(filter(os.environ.get, AGENT_MARKS), None)
 
 
-def _agent_above() -> "tuple[str, psutil.Process] | None":
+def _agent_above() -> tuple[str, psutil.Process] | None:
     """Give the nearest agent CLI among this process's ancestors. It only names an agent, and grants nothing."""
-    import psutil  # Scripts that only read never get this far, and need not load it.
-
     for ancestor in psutil.Process().parents():
         try:
             # The second word is the script, where the first is an interpreter.
@@ -61,16 +57,14 @@ def _agent_above() -> "tuple[str, psutil.Process] | None":
     return None
 
 
-def _session_of(agent: "psutil.Process | None") -> str:
+def _session_of(agent: psutil.Process | None) -> str:
     """Lasts as long as the agent's process, or without one, the shell that this command runs under."""
     owner = agent or _first_in_session()
     return f"shell {owner.pid} {owner.create_time()}"
 
 
-def _first_in_session() -> "psutil.Process":
+def _first_in_session() -> psutil.Process:
     """Find the oldest ancestor in this session. Its leader can have ended, or be outside a container."""
-    import psutil
-
     first = psutil.Process()
     with suppress(OSError, psutil.Error):
         while (parent := first.parent()) and os.getsid(parent.pid) == os.getsid(0):

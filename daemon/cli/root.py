@@ -1,4 +1,7 @@
-"""The root command. It loads only the command that was asked for, so each starts quickly."""
+"""The root command. It loads only the command that was asked for, so each starts quickly.
+
+`--help` loads every command, so commands import whatever is heavy lazily.
+"""
 
 import importlib
 from typing import Any
@@ -11,6 +14,7 @@ from verdictd.daemon.host.home import SetupError
 from verdictd.daemon.host.plaintext import visible
 from verdictd.daemon.wording.steps import for_the_shell
 from verdictd.protocol.refusals import Refused
+lazy from verdictd.daemon.cli.screen import fitted_error
 
 _SECTIONS = {
     "Look": ("status", "list", "show", "log", "search", "stats", "board"),
@@ -85,8 +89,6 @@ class _Commands(click.Group):
         except SetupError as error:
             raise click.ClickException(visible(str(error))) from None
         except Refused as refusal:
-            from verdictd.daemon.cli.screen import fitted_error
-
             raise click.ClickException(fitted_error(for_the_shell(refusal))) from None
 
 

@@ -162,7 +162,7 @@ def _completions(find: Callable[[CliSession], list[str]], start: str, project: s
     try:
         with connect() as client:
             return [name for name in find(CliSession(client, project)) if name.startswith(start) and name.isprintable()]
-    except (Refused, SetupError):
+    except Refused, SetupError:
         return []
 
 

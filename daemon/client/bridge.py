@@ -199,6 +199,6 @@ def run_bridge() -> int:
     except SetupError as error:
         print(error, file=sys.stderr)
         return 1
-    except (BrokenPipeError, KeyboardInterrupt):
+    except BrokenPipeError, KeyboardInterrupt:
         pass
     return 0

@@ -2,18 +2,14 @@
 
 from collections.abc import Iterator
 from functools import cache
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from jinja2 import Template
+lazy from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 LINE_CHARS_MAX = 4000
 
 
 @cache
-def brief_template(package: str) -> "Template":
-    from jinja2 import Environment, PackageLoader, StrictUndefined  # The daemon starts sooner without it.
-
+def brief_template(package: str) -> Template:
     templates = Environment(loader=PackageLoader(package, "."), undefined=StrictUndefined, trim_blocks=True)
     templates.filters["quoted"] = quoted
     return templates.get_template("brief.md")

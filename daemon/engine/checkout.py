@@ -46,7 +46,7 @@ class Checkout:
         self._slash_tmp = self.folder.with_suffix(".tmp")
 
     @classmethod
-    async def create(cls, run: Run, name: str, commit: str, parent: Path | None = None) -> "Checkout":
+    async def create(cls, run: Run, name: str, commit: str, parent: Path | None = None) -> Checkout:
         checkout = cls(run, name, parent)
         await to_thread.run_sync(checkout._make, commit)
         return checkout

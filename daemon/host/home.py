@@ -4,6 +4,7 @@ import os
 import socket
 import sys
 from pathlib import Path
+lazy import hashlib  # Loading it would cost every bridge megabytes.
 
 VERDICTD = (sys.executable, "-P", "-m", "verdictd.daemon")
 _SOCKET_PATH_BYTES_MAX = 103  # macOS's limit; Linux allows four more
@@ -35,7 +36,7 @@ class Home:
         self.sessions = root / "sessions"
 
     @classmethod
-    def from_environment(cls) -> "Home":
+    def from_environment(cls) -> Home:
         def path(variable: str) -> Path | None:
             value = os.environ.get(variable)
             return Path(value).expanduser().resolve() if value else None
@@ -81,6 +82,4 @@ class Home:
         )
 
     def run_log(self, task_id: str) -> Path:
-        import hashlib  # Loading it would cost every bridge megabytes.
-
         return self.run_logs / f"{hashlib.sha256(task_id.encode()).hexdigest()[:24]}.log"

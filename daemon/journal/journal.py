@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import anyio
 from anyio import to_thread
@@ -23,7 +23,6 @@ from verdictd.daemon.journal.writer import Writer
 from verdictd.protocol.events import AdrEnacted, Event, Record, TaskAmended, TaskDrafted
 from verdictd.protocol.tasks.task import Task
 
-E = TypeVar("E", bound=Event)
 _RECORDS_KEPT, _TASKS_KEPT = 4, 256
 
 
@@ -87,7 +86,7 @@ class Journal:
     def has_artifact(self, project: str, title: str) -> bool:
         return bool(artifacts.newest_first(self.db, {"project": project, "title": title}, 1))
 
-    def latest(self, task_id: str, event_type: type[E]) -> E | None:
+    def latest[E: Event](self, task_id: str, event_type: type[E]) -> E | None:
         event = self._latest(task_id, "type = ?", [event_type.__name__])
         return event if isinstance(event, event_type) else None
 

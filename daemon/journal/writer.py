@@ -5,14 +5,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from queue import Empty, SimpleQueue
 from threading import Thread
-from typing import TypeVar, cast
+from typing import cast
 
 import trio
 from outcome import capture
 
 from verdictd.daemon.journal.rows import transaction
 
-T = TypeVar("T")
 _PAUSE_S_MAX = 0.002
 
 
@@ -35,7 +34,7 @@ class Writer:
         while job := self._jobs.get():
             job()
 
-    async def run(self, work: Callable[[sqlite3.Connection], T]) -> T:
+    async def run[T](self, work: Callable[[sqlite3.Connection], T]) -> T:
         """`work` runs to its end and is waited for, so no cancelled caller can leave a transaction open."""
         self._start(work)
         return cast(T, await sleep_until_rescheduled())

@@ -3,10 +3,14 @@
 import gc
 
 import click
+lazy import msgspec
 
 from verdictd.daemon.host.home import Home
+lazy from verdictd.daemon.host.config import load_config
+lazy from verdictd.daemon.main.serve import serve
+lazy from verdictd.daemon.mcp.toolbox import all_tools
 
-_ALLOCATIONS_PER_COLLECTION = 10_000  # At the usual 700, calls that are only waiting for a commit set one off.
+_ALLOCATIONS_PER_COLLECTION = 10_000  # At the usual 2,000, calls that are only waiting for a commit set one off.
 
 
 @click.command("serve")
@@ -17,22 +21,15 @@ def command(check: bool) -> None:
     \b
       verdictd serve --check
     """
-    # `--help` loads every command, and these imports are heavy.
     home = Home.from_environment()
     if check:
-        import msgspec
-
-        from verdictd.daemon.host.config import load_config
-
         click.echo(msgspec.json.format(msgspec.json.encode(load_config(home.config))))
     else:
         # What the imports make lives as long as the daemon, so no collection need look at it, now or later.
         gc.disable()
-        from verdictd.daemon.main.serve import serve
-        from verdictd.daemon.mcp.toolbox import all_tools
-
+        loaded_serve = serve  # The first use of a lazy name imports it.
         all_tools()
         gc.freeze()
         gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
         gc.enable()
-        serve(home)
+        loaded_serve(home)

@@ -59,7 +59,7 @@ class Peer:
         with presence.connected(identity.actor.id) if isinstance(identity, Caller) else nullcontext():
             yield
 
-    def caller(self, context: "Context") -> Caller:
+    def caller(self, context: Context) -> Caller:
         caller = self._identity
         if isinstance(caller, Refused):
             raise Refused(caller.code, caller.problem, *caller.steps)

@@ -6,7 +6,7 @@ After `call` and `request`, it names the services that it needs as parameters. T
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, TypeVar, get_type_hints
+from typing import Any, get_type_hints
 
 from verdictd.actors.ledger import Outcome
 from verdictd.daemon.mcp.views import compact_task
@@ -22,7 +22,6 @@ UNLISTED: Audience = ()
 """For tools that only verdictd's own commands call."""
 
 Answer = Callable[..., Any]
-Handler = TypeVar("Handler", bound=Callable[..., Awaitable[Any]])
 
 
 @dataclass(frozen=True)
@@ -47,7 +46,7 @@ def answer_with_task(call: Call, outcome: Outcome) -> dict[str, Any]:
     return compact_task(outcome.task)
 
 
-def writes(
+def writes[Handler: Callable[..., Awaitable[Any]]](
     *, answer: Answer | None = answer_with_task, shown_to: Audience = EVERYONE, keeps_to_scope: bool = False
 ) -> Callable[[Handler], Handler]:
     def define(run: Handler) -> Handler:

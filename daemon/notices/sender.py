@@ -43,7 +43,7 @@ def progress_path(home: Home, channel: str) -> Path:
 def saved_progress(home: Home, channel: str) -> Delivered | None:
     try:
         return msgspec.json.decode(progress_path(home, channel).read_bytes(), type=Delivered)
-    except (OSError, msgspec.DecodeError):
+    except OSError, msgspec.DecodeError:
         return None
 
 

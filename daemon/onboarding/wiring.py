@@ -114,7 +114,7 @@ def add_stop_hook(cli: str, home: Home) -> Change | None:
                 return None
             else:
                 ours[0]["command"] = command
-        except (AttributeError, TypeError):
+        except AttributeError, TypeError:
             raise SetupError(f"{path} has `hooks` in a form that verdictd does not know.") from None
         return settings
 

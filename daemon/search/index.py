@@ -3,7 +3,6 @@
 import sqlite3
 from collections.abc import Callable
 from functools import partial
-from typing import TypeVar
 
 import anyio
 
@@ -14,7 +13,6 @@ from verdictd.daemon.journal.rows import last_seq
 from verdictd.daemon.search.tables import connect_index, index_batch, remove_index
 from verdictd.protocol.refusals import Refused
 
-T = TypeVar("T")
 _WAIT_S_MAX = 25
 _REST_S_MAX = 0.25
 _QUIET_S = 0.5
@@ -31,7 +29,7 @@ class Index:
         self.reached = 0
         """The `seq` up to which events are known to be indexed."""
 
-    async def search(self, query: Callable[[sqlite3.Connection], T]) -> T:
+    async def search[T](self, query: Callable[[sqlite3.Connection], T]) -> T:
         """Run `query` on an index that holds every write answered so far."""
         await anyio.sleep_until(self._rest_until)
         started = anyio.current_time()
@@ -69,13 +67,13 @@ class Index:
                 async with self._turn:
                     self._disconnect()
 
-    async def _work(self, work: Callable[[sqlite3.Connection], T]) -> T:
+    async def _work[T](self, work: Callable[[sqlite3.Connection], T]) -> T:
         return await anyio.to_thread.run_sync(self._run, work, limiter=self._turn)
 
     def _advance(self, goal: int, db: sqlite3.Connection) -> None:
         self.reached = index_batch(db, goal)
 
-    def _run(self, work: Callable[[sqlite3.Connection], T]) -> T:
+    def _run[T](self, work: Callable[[sqlite3.Connection], T]) -> T:
         try:
             self._db = self._db or connect_index(self._home.search_index, self._home.journal)
             return work(self._db)

@@ -2,7 +2,7 @@
 
 import shutil
 import sqlite3
-from itertools import groupby, islice
+from itertools import batched, groupby
 from operator import itemgetter
 from pathlib import Path
 
@@ -23,7 +23,7 @@ def missing_work(home: Home, db: sqlite3.Connection) -> list[str]:
     """Give a line for the person if the stores lack work that is accepted, in review or in the inbox."""
     count, first = 0, None
     for project, rows in groupby(db.execute(_KEPT), itemgetter(0)):
-        while some := list(islice(rows, _COMMITS_ASKED_MAX)):
+        for some in batched(rows, _COMMITS_ASKED_MAX, strict=False):
             present = _present(GitStore(home, project), [commit for _, _, commit in some])
             missing = [task_id for _, task_id, commit in some if commit not in present]
             count, first = count + len(missing), first or next(iter(missing), None)

@@ -99,7 +99,7 @@ class Gate(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """How the checks ran and what they could not tell, for the note."""
 
     @classmethod
-    def of(cls, runs: Iterable[CheckRun], findings: Sequence[Finding], comparisons: Iterable[str]) -> "Gate":
+    def of(cls, runs: Iterable[CheckRun], findings: Sequence[Finding], comparisons: Iterable[str]) -> Gate:
         def texts(effect: str) -> tuple[str, ...]:
             return tuple(each.text for each in findings if each.effect == effect)
 
@@ -148,7 +148,7 @@ class ReviewResult(Struct, frozen=True, kw_only=True, omit_defaults=True):
     question: str = ""
 
     @classmethod
-    def missed(cls, problem: str, *, is_outage: bool = False) -> "ReviewResult":
+    def missed(cls, problem: str, *, is_outage: bool = False) -> ReviewResult:
         return cls(opinions=(Opinion(reviewer="verdictd", problem=problem, is_outage=is_outage),))
 
     @property

@@ -19,7 +19,7 @@ def check_schedule(rule: RecurringTaskSet, now: datetime) -> None:
     except CronSimError as error:
         problem = f"`cron` is not valid: {error}. Give minute, hour, day, month and weekday, as in '0 9 * * MON'."
         raise Refused("invalid_argument", problem) from None
-    except (ZoneInfoNotFoundError, ValueError, OSError):
+    except ZoneInfoNotFoundError, ValueError, OSError:
         raise Refused("invalid_argument", "`time_zone` is unknown. Give an IANA name, such as Europe/Berlin.") from None
     if first is None:
         raise Refused("invalid_argument", "`cron` matches no date. Check its day, month and weekday.")

@@ -197,7 +197,7 @@ class Simulation:
         with trio.move_on_after(random.choice([0.005, *[_A_DAY] * 9])):
             try:
                 outcome = await world.ledger.once(origin.key, lambda: world.supervisor.ask(task_id, command, origin))
-            except (Refused, Injected):
+            except Refused, Injected:
                 return
             answers.append(outcome.task)
             self.check(lambda: require(origin.key in self.model.keys, "a reply means that the event is on disk"))

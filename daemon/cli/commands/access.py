@@ -1,6 +1,9 @@
 """Signing in, and letting agents into a project."""
 
+lazy from datetime import UTC, datetime
+
 import click
+lazy from msgspec.structs import replace
 
 from verdictd.daemon.cli.connecting import connect, given_token
 from verdictd.daemon.cli.screen import say
@@ -8,6 +11,13 @@ from verdictd.daemon.cli.session import CliSession, as_person
 from verdictd.daemon.client.blocking import Client
 from verdictd.daemon.host.home import Home, SetupError
 from verdictd.protocol.refusals import no_such_project
+lazy from verdictd.daemon.cli.prompt import ask_new_passphrase, why_nobody_can_be_asked
+lazy from verdictd.daemon.cli.signing_in import become_person
+lazy from verdictd.daemon.services.passphrase import save_passphrase
+lazy from verdictd.daemon.transfer.checked import appending
+lazy from verdictd.protocol.events import Record
+lazy from verdictd.protocol.identity import PERSON, Origin
+lazy from verdictd.protocol.ids import GENERAL
 
 
 @click.command("login")
@@ -21,8 +31,6 @@ def login(reset: bool) -> None:
     \b
       verdictd login
     """
-    from verdictd.daemon.cli.signing_in import become_person  # `--help` loads every command.
-
     if reset:
         _reset(Home.from_environment())
         return
@@ -34,17 +42,6 @@ def login(reset: bool) -> None:
 
 
 def _reset(home: Home) -> None:
-    from datetime import UTC, datetime
-
-    from msgspec.structs import replace
-
-    from verdictd.daemon.cli.prompt import ask_new_passphrase, why_nobody_can_be_asked
-    from verdictd.daemon.services.passphrase import save_passphrase
-    from verdictd.daemon.transfer.checked import appending
-    from verdictd.protocol.events import Record
-    from verdictd.protocol.identity import PERSON, Origin
-    from verdictd.protocol.ids import GENERAL
-
     if obstacle := why_nobody_can_be_asked():
         raise SetupError(f"Only the person can reset the passphrase, and {obstacle}.")
     with appending(home, "The passphrase was not reset.") as journal:

@@ -1,5 +1,6 @@
 import json
 import os
+lazy import webbrowser
 
 import click
 
@@ -35,8 +36,6 @@ def command(no_open: bool, as_json: bool) -> None:
 
 def _browse(link: str) -> None:
     """Other users can read a browser's command line, so it gets a private file that leads to the link."""
-    import webbrowser
-
     page = Home.from_environment().root / "board.html"
     with open(page, "w", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
         file.write(f'<!doctype html><title>verdictd</title><meta http-equiv="refresh" content="0;url={link}">\n')

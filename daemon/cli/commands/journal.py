@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import BinaryIO
 
 import click
+lazy from rich.console import Console
+lazy from rich.progress import Progress
 
 from verdictd.daemon.cli.screen import print_json
 from verdictd.daemon.cli.session import errors_as_json, json_option
@@ -17,6 +19,12 @@ from verdictd.daemon.host.home import Home, SetupError
 from verdictd.daemon.host.plaintext import visible
 from verdictd.protocol.limits import WAIT_S_MAX
 from verdictd.protocol.refusals import Refused
+lazy from verdictd.daemon.transfer.actari.importer import import_actari
+lazy from verdictd.daemon.transfer.actari.source import open_source
+lazy from verdictd.daemon.transfer.backup import back_up
+lazy from verdictd.daemon.transfer.export import export
+lazy from verdictd.daemon.transfer.restore import restore
+lazy from verdictd.daemon.transfer.verify import verify
 
 
 @click.command("export")
@@ -29,8 +37,6 @@ def export_(since: int, follow: bool) -> None:
       verdictd export > journal.jsonl
       verdictd export --since 1200 --follow
     """
-    from verdictd.daemon.transfer.export import export
-
     try:
         home = Home.from_environment()
         export(home, sys.stdout.buffer, since, partial(_wait_for_more, home) if follow else None)
@@ -44,7 +50,7 @@ def _wait_for_more(home: Home, since: int) -> None:
     try:
         with Client(home, name="export") as client:
             client.call("list_events", cursor=str(since), limit=1, wait_s=WAIT_S_MAX)
-    except (SetupError, Refused):
+    except SetupError, Refused:
         time.sleep(1)  # There is no daemon to wait on until one starts.
 
 
@@ -68,13 +74,6 @@ def import_(file: BinaryIO | None, actari: Path | None, renumber: bool) -> None:
       verdictd import journal.jsonl
       verdictd import --actari ~/.actari/journal.db
     """
-    from rich.console import Console
-    from rich.progress import Progress
-
-    from verdictd.daemon.transfer.actari.importer import import_actari
-    from verdictd.daemon.transfer.actari.source import open_source
-    from verdictd.daemon.transfer.restore import restore
-
     home = Home.from_environment()
     with Progress(console=Console(stderr=True), disable=not sys.stderr.isatty(), transient=True) as progress:
         if actari and not file:
@@ -99,8 +98,6 @@ def backup(folder: Path | None, as_json: bool) -> None:
     It is safe while the daemon runs. FOLDER is new or empty, by default under `backups` in the home, and its path is
     printed. To restore, stop the daemon and put a copy of FOLDER in the home's place.
     """
-    from verdictd.daemon.transfer.backup import back_up
-
     home = Home.from_environment()
     folder = folder or home.root / "backups" / f"{datetime.now(UTC):%Y-%m-%dT%H%M%S.%fZ}"
     with errors_as_json(as_json):
@@ -115,8 +112,6 @@ def verify_(as_json: bool) -> None:
 
     The first fault, or difference between the replay and what is stored, is named with exit 1. Nothing is changed.
     """
-    from verdictd.daemon.transfer.verify import verify
-
     with errors_as_json(as_json):
         lines = list(verify(Home.from_environment()))
     print_json({"ok": True, "findings": lines}) if as_json else click.echo(visible("\n".join(lines)))

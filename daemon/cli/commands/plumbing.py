@@ -12,6 +12,7 @@ from verdictd.daemon.client.bridge import run_bridge
 from verdictd.daemon.host.home import Home
 from verdictd.daemon.wording.events import Span
 from verdictd.protocol.refusals import Refused
+lazy from verdictd.daemon.onboarding.stop_hook import reminders
 
 
 @click.command("call")
@@ -59,8 +60,6 @@ def connect_() -> None:
 @click.command("hook", hidden=True)
 def hook() -> None:
     """The stop hook that `verdictd init` gives to agent CLIs. It reads their JSON and answers in theirs."""
-    from verdictd.daemon.onboarding.stop_hook import reminders  # `--help` loads every command.
-
     try:
         due = reminders(Home.from_environment(), json.loads(sys.stdin.buffer.read()).get("session_id"))
     except Exception as error:  # Whatever is wrong here, it is no reason to keep an agent from finishing.

@@ -5,12 +5,20 @@ import sys
 import time
 
 import click
+lazy import msgspec
 
-from verdictd.daemon.cli.connecting import connect
+from verdictd.daemon.cli.connecting import connect, given_token
 from verdictd.daemon.cli.screen import print_json
 from verdictd.daemon.cli.wording import show_finding
 from verdictd.daemon.host.home import Home, SetupError
 from verdictd.protocol.refusals import Refused
+lazy from verdictd.daemon.cli.prompt import why_nobody_can_be_asked
+lazy from verdictd.daemon.cli.signing_in import become_person
+lazy from verdictd.daemon.doctor.findings import findings_without_daemon
+lazy from verdictd.daemon.host.agents import AGENT_CLIS
+lazy from verdictd.daemon.host.config import load_config
+lazy from verdictd.daemon.host.ecosystems import every
+lazy from verdictd.daemon.install.managers import install, service_manager, uninstall
 
 _START_S_MAX = 20
 _ANSWER_S_MAX = 180
@@ -28,9 +36,6 @@ def install_(dry_run: bool, manager: str | None) -> None:
     \b
       verdictd install --dry-run
     """
-    from verdictd.daemon.host.config import load_config  # `--help` loads every command, and these are heavy.
-    from verdictd.daemon.install.managers import install, service_manager
-
     home, chosen = Home.from_environment(), service_manager(manager)
     if dry_run:
         for path, text in zip(chosen.paths, chosen.render(home), strict=True):
@@ -47,10 +52,6 @@ def install_(dry_run: bool, manager: str | None) -> None:
 
 
 def _choose_passphrase(home: Home) -> None:
-    from verdictd.daemon.cli.connecting import connect, given_token
-    from verdictd.daemon.cli.prompt import why_nobody_can_be_asked
-    from verdictd.daemon.cli.signing_in import become_person
-
     if why_nobody_can_be_asked() or given_token():
         click.echo(f"Until you run `verdictd login`, whoever can read {home.user_token} can act as you.")
         return
@@ -71,8 +72,6 @@ def uninstall_(dry_run: bool, manager: str | None) -> None:
     \b
       verdictd uninstall --dry-run
     """
-    from verdictd.daemon.install.managers import service_manager, uninstall  # `--help` loads every command.
-
     chosen = service_manager(manager)
     present = [path for path in chosen.paths if path.exists()]
     if not present:
@@ -95,9 +94,6 @@ def doctor(as_json: bool) -> None:
     \b
       verdictd doctor
     """
-    from verdictd.daemon.host.agents import AGENT_CLIS  # `--help` loads every command, and these are heavy.
-    from verdictd.daemon.host.ecosystems import every
-
     try:
         with connect() as client:
             client.limit_waiting(_ANSWER_S_MAX)
@@ -109,10 +105,6 @@ def doctor(as_json: bool) -> None:
             {"about": "daemon", "state": "problem", "detail": "It refuses this client.", "fix": refusal.message}
         ]
     except SetupError as error:
-        import msgspec
-
-        from verdictd.daemon.doctor.findings import findings_without_daemon
-
         findings = msgspec.to_builtins(findings_without_daemon(Home.from_environment(), str(error)))
     if as_json:
         print_json({"findings": findings})

@@ -8,6 +8,8 @@ from click.shell_completion import get_completion_class
 from verdictd.daemon.cli.screen import is_terminal, say, table
 from verdictd.daemon.cli.session import CliSession, as_reader
 from verdictd.daemon.wording.events import Span
+lazy from verdictd.daemon.cli.walkthrough import Walkthrough
+lazy from verdictd.daemon.demo.play import play
 
 
 @click.command("init")
@@ -30,8 +32,6 @@ def init(folder: Path | None, name: str | None, yes: bool, **given: tuple[str, .
       verdictd init --setup 'npm ci' --check 'npm run lint' --check 'npm test'
       verdictd init --yes
     """
-    from verdictd.daemon.cli.walkthrough import Walkthrough  # `--help` loads every command, and this one is heavy.
-
     Walkthrough(takes_all=yes).run(folder, name, {key: list(value) for key, value in given.items() if value})
 
 
@@ -58,8 +58,6 @@ def projects(cli: CliSession) -> None:
 @click.option("--reviewer", default="checks", metavar="NAME", help="Use this agent as the reviewer. It spends tokens.")
 def demo(reviewer: str) -> None:
     """Play three tasks against a real daemon in a temporary home."""
-    from verdictd.daemon.demo.play import play  # `--help` loads every command, and this one is heavy.
-
     play(reviewer)
 
 

@@ -27,7 +27,7 @@ def _render(block: str, **values: Any) -> Iterator[str]:
     return template.blocks[block](template.new_context({"form": FORM, **values}))
 
 
-def instructions(job: Job, pages: "Pages | None" = None) -> str:
+def instructions(job: Job, pages: Pages | None = None) -> str:
     """Write a reviewer's prompt. It has no text of the author's, since a CLI expands `@path` and `$name` in it."""
     return "".join(_render("instructions", guidance=job.policy.guidance.accept, pages=pages))
 

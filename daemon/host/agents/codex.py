@@ -134,7 +134,7 @@ def _catalog(start: Start, env: Mapping[str, str]) -> Json:
             argv, env=env, cwd=start.own_home, input=b"", capture_output=True, timeout=_CATALOG_TIMEOUT_S
         )
         return {"models": [model | _NO_TOOLS_OF_ITS_OWN for model in json.loads(done.stdout)["models"]]}
-    except (subprocess.TimeoutExpired, ValueError, LookupError, TypeError):
+    except subprocess.TimeoutExpired, ValueError, LookupError, TypeError:
         raise SetupError(
             "`codex debug models --bundled` lists no models. Run it to see why, or update Codex."
         ) from None

@@ -16,7 +16,7 @@ def json_object(content: bytes) -> Json:
     """Parse a JSON object. Anything else gives an empty one."""
     try:
         return table_at(json.loads(content))
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return {}
 
 

@@ -23,7 +23,7 @@ _ENVIRONMENT = {
 NO_USER_CONFIG = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_ATTR_NOSYSTEM": "1"}
 DURABLE = ("-c", "core.fsync=pack,pack-metadata,reference")
 SUBMODULE_MODE = "160000"
-_group: list["subprocess.Popen[bytes]"] = []
+_group: list[subprocess.Popen[bytes]] = []
 
 
 def end_git_with_this_process() -> None:

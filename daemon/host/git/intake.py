@@ -4,7 +4,6 @@ import os
 import tempfile
 from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path, PurePosixPath
-from typing import TypeVar
 
 from verdictd.daemon.host.disk import room_in
 from verdictd.daemon.host.git import lfs, submodules
@@ -16,7 +15,6 @@ from verdictd.protocol.identity import digest
 from verdictd.protocol.refusals import Refused, Step
 from verdictd.protocol.review.results import Pin
 
-T = TypeVar("T")
 _LATEST = "refs/latest"
 _WITHHELD_NAMED_MAX = 50
 _UNCOMMITTED = "is a submodule with uncommitted changes. Commit them inside it"
@@ -203,7 +201,7 @@ class Intake:
         self._store.git.text("update-ref", "--stdin", stdin=commands)
 
 
-async def take_from(work: WorkTree, store: GitStore, use: Callable[[Intake], T]) -> T:
+async def take_from[T](work: WorkTree, store: GitStore, use: Callable[[Intake], T]) -> T:
     """Call `use` on a thread, in the store's turn."""
 
     def run() -> T:

@@ -4,7 +4,6 @@ import os
 import shutil
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TypeVar
 
 from anyio import CapacityLimiter, to_thread
 
@@ -26,7 +25,6 @@ _SOURCE_SUFFIXES = (
 # These outrank the author's .gitattributes, so neither `-diff` nor a NUL in a comment makes code look binary.
 _ATTRIBUTES = "* !diff\nMakefile diff\n" + "".join(f"*.{suffix} diff\n" for suffix in _SOURCE_SUFFIXES.split())
 _ORDER = Path(__file__).with_name("diff-order")
-T = TypeVar("T")
 _turns: dict[Path, CapacityLimiter] = {}
 
 
@@ -36,7 +34,7 @@ class GitStore:
         self.path = home.stores / f"{project}.git"
         self.git = Git(self.path, NO_USER_CONFIG | _COMMITTER | {"GIT_DIR": str(self.path)}, DURABLE)
 
-    async def write(self, work: Callable[[], T]) -> T:
+    async def write[T](self, work: Callable[[], T]) -> T:
         """Run what adds to the store or removes from it, one at a time.
 
         It waits before it takes a thread, and takes none of the shared ones, so a busy store holds up nobody else.

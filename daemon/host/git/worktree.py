@@ -23,7 +23,7 @@ class WorkTree:
     """Where the project lies within the tree."""
 
     @classmethod
-    def at(cls, path: Path) -> "WorkTree | None":
+    def at(cls, path: Path) -> WorkTree | None:
         if not might_be_in_repository(path):
             return None
         facts = ("--show-toplevel", "--git-dir", "--git-common-dir", "--show-object-format", "--show-prefix")
@@ -48,7 +48,7 @@ class WorkTree:
     def is_rebasing(self) -> bool:
         return any((self.git_dir / name).is_dir() for name in ("rebase-merge", "rebase-apply"))
 
-    def submodule(self, path: str) -> "WorkTree | None":
+    def submodule(self, path: str) -> WorkTree | None:
         """Give a submodule's work tree, or None unless it is checked out."""
         folder = self.top / path
         return WorkTree.at(folder) if is_direct(folder) and (folder / ".git").exists() else None

@@ -3,15 +3,13 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
 from verdictd.protocol.commands import Request
 from verdictd.protocol.limits import NAME_CHARS_MAX, TEXT_BYTES_MAX, TITLE_CHARS_MAX
 from verdictd.protocol.refusals import Refused
-
-R = TypeVar("R", bound=Request)
 
 _PATH_CHARS_MAX = 4096
 _CHARS_MAX = {
@@ -48,7 +46,7 @@ def schema_of(request_type: type[Request]) -> dict[str, Any]:
     return flat({"$ref": request_type.__name__})
 
 
-def decode_arguments(request_type: type[R], arguments: dict[str, Any], notices: list[str]) -> R:
+def decode_arguments[R: Request](request_type: type[R], arguments: dict[str, Any], notices: list[str]) -> R:
     fields = schema_of(request_type)["properties"]
     if unknown := [name[:40] for name in arguments if name not in fields][:10]:
         notices.append(f"Ignored unknown arguments: {', '.join(unknown)}. This tool takes: {', '.join(fields)}.")

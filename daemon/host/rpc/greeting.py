@@ -48,6 +48,6 @@ def read_loosely(line: bytes, errors: str = "replace") -> dict[str, Any]:
     """Read as much of a line as can be read. Anything but a JSON object gives an empty one."""
     try:
         message = json.loads(line.decode(errors=errors))
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return {}
     return message if isinstance(message, dict) else {}

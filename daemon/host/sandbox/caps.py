@@ -44,7 +44,7 @@ class Caps:
     disk_bytes: int
 
     @classmethod
-    def of(cls, config: CapsConfig, folder: Path) -> "Caps":
+    def of(cls, config: CapsConfig, folder: Path) -> Caps:
         """The defaults go by the machine's size and not by what is free, so what others use never fails a run."""
         memory = config.memory_mib * _MIB if config.memory_mib else psutil.virtual_memory().total * 3 // 4
         disk_default = min(_DISK_BYTES_DEFAULT, shutil.disk_usage(folder).total // 3)

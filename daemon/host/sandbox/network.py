@@ -194,7 +194,7 @@ async def _forward(listening: socket.socket) -> None:
             await places.acquire()  # Or a sandbox could use up the daemon's descriptors.
             try:
                 group.start_soon(connect, await listener.accept())
-            except (OSError, anyio.BrokenResourceError):
+            except OSError, anyio.BrokenResourceError:
                 places.release()
 
 

@@ -8,6 +8,12 @@ import ctypes
 import marshal
 import os
 import sys
+lazy import signal
+lazy import threading
+lazy import time
+lazy from contextlib import suppress
+
+lazy import psutil
 
 _SIGPIPE, _SIGXFSZ = 13, 25
 _PR_SET_CHILD_SUBREAPER = 36
@@ -42,10 +48,6 @@ def main() -> None:
 
 def _outlast(command: int, line: int) -> int:
     """The command's exit code, once nothing of it is left."""
-    import signal
-    import threading
-    import time
-    from contextlib import suppress
 
     def end_at_hang_up() -> None:
         with suppress(OSError):
@@ -63,7 +65,6 @@ def _outlast(command: int, line: int) -> int:
         if waited_s < _GRACE_S:
             time.sleep(0.0005)
             continue
-        import psutil
 
         for process in psutil.Process().children(recursive=True):
             with suppress(psutil.Error):

@@ -4,14 +4,11 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import takewhile
 from operator import eq
-from typing import TypeVar
 
 import msgspec
 
 from verdictd.daemon.host.plaintext import map_texts
 from verdictd.daemon.host.tail import Tail
-
-T = TypeVar("T")
 
 HIDDEN = b"[hidden]"
 _PIECE_BYTES_MIN = 6
@@ -48,7 +45,7 @@ class Secrets:
         self._by_value = by_value
 
     @property
-    def keys(self) -> "Secrets":
+    def keys(self) -> Secrets:
         return Secrets(secret for secret in self if secret.is_key)
 
     def hide(self, data: bytes) -> bytes:
@@ -61,7 +58,7 @@ class Secrets:
     def hide_text(self, text: str) -> str:
         return self.hide(text.encode(errors="replace")).decode(errors="replace") if self else text
 
-    def hide_in(self, result: T) -> T:
+    def hide_in[T](self, result: T) -> T:
         hidden = map_texts(msgspec.to_builtins(result), self.hide_text, _FIXED_CHOICES)
         return msgspec.convert(hidden, type(result)) if self else result
 
@@ -91,7 +88,7 @@ def _places(data: bytes, secret: Secret) -> Iterator[tuple[int, int]]:
 
 
 def _shared(one: bytes, other: bytes) -> int:
-    return len(list(takewhile(bool, map(eq, one, other))))
+    return len(list(takewhile(bool, map(eq, one, other, strict=False))))
 
 
 def _starts(data: bytes, part: bytes) -> Iterator[int]:

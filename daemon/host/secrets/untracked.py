@@ -4,6 +4,8 @@ import re
 from functools import cache
 from pathlib import Path, PurePosixPath
 
+lazy from detect_secrets.plugins import aws, github_token, npm, private_key, sendgrid, slack, square_oauth, stripe
+
 from verdictd.daemon.host.ecosystems import FILE_RULES
 from verdictd.daemon.host.secrets.sources import small_text
 from verdictd.daemon.host.secrets.values import looks_random, passwords_in_urls, settings_in
@@ -53,8 +55,6 @@ def looks_secret(top: Path, path: str) -> bool:
 @cache
 def _vendor_rules() -> list[re.Pattern[str]]:
     """Load those of detect-secrets' rules that match only a key. That takes 0.1 s, so it is done when needed."""
-    from detect_secrets.plugins import aws, github_token, npm, private_key, sendgrid, slack, square_oauth, stripe
-
     detectors = (
         *(aws.AWSKeyDetector, github_token.GitHubTokenDetector, npm.NpmDetector, private_key.PrivateKeyDetector),
         *(sendgrid.SendGridDetector, slack.SlackDetector, square_oauth.SquareOAuthDetector, stripe.StripeDetector),

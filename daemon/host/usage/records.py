@@ -27,7 +27,7 @@ def records_in(file: BinaryIO) -> Iterator[Json]:
 def _objects(text: bytes) -> list[Json]:
     try:
         value = msgspec.json.decode(text.decode("utf-8-sig", errors="replace"))
-    except (msgspec.DecodeError, RecursionError):
+    except msgspec.DecodeError, RecursionError:
         return []
     return [each for each in (value if isinstance(value, list) else [value]) if isinstance(each, dict)]
 

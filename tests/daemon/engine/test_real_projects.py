@@ -37,7 +37,7 @@ SERVICE = """
 [project]
 name = "shop"
 version = "1"
-requires-python = ">=3.11"
+requires-python = ">=3.15"
 dependencies = ["psycopg[binary]"]
 [dependency-groups]
 dev = ["pytest"]
