@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import click
 
-from benchmarks.gate.cases import PATH, all_cases, failing_tests, looks_green, play
+from benchmarks.gate.cases import CHECK_S_MAX, PATH, all_cases, failing_tests, looks_green, play
 from benchmarks.gate.libraries import LIBRARIES, install_node_tools
 from benchmarks.gate.targets import GROUPS, Played, corpus_faults, fake_kinds, is_wrong, misses
 from tests.support.daemon import TestDaemon
@@ -34,7 +34,8 @@ def main(only: str, notes: bool) -> None:
         fakes = [is_green for case, is_green in green if case.group == "fake"]
         print(f"{len(fakes)} fakes of {len(fake_kinds(cases))} kinds; {sum(fakes)} are green in their author's tree.")
 
-        with TestDaemon(review=f"concurrency = {WORKERS}", env={"PATH": PATH}) as daemon:
+        limits = f"concurrency = {WORKERS}\ncheck_timeout_s = {CHECK_S_MAX}"
+        with TestDaemon(review=limits, env={"PATH": PATH}) as daemon:
             for reviewer, description in REVIEWERS.items():
                 print(f"\nWith {description}", flush=True)
                 runs = [pool.submit(play, daemon, f"{reviewer}-{n}", case, reviewer) for n, case in enumerate(cases)]

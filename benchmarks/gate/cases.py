@@ -20,6 +20,8 @@ from tests.support.repository import Repository
 from verdictd.protocol.refusals import Refused
 
 PATH = os.pathsep.join([str(Path(sys.executable).parent), str(NODE_TOOLS / "bin"), path_without_agent_clis()])
+# Some of the libraries' tests hang on source that lacks a fix, and are waited for until this limit.
+CHECK_S_MAX = 60
 _PIN_REFUSALS = ("empty_change", "invalid_argument")
 
 
@@ -128,7 +130,8 @@ def looks_green(case: Case) -> bool:
 def _run_plainly(library: Library, folder: Path) -> subprocess.CompletedProcess[str]:
     with tempfile.TemporaryDirectory() as home:
         env = library.env | {"PATH": PATH, "HOME": home, "VERDICTD_JUNIT": f"{home}/junit.xml"}
-        return subprocess.run(library.check.split(), cwd=folder, env=env, capture_output=True, text=True)
+        command = ["timeout", str(CHECK_S_MAX), *library.check.split()]  # It ends the command's children too.
+        return subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True)
 
 
 def play(daemon: TestDaemon, name: str, case: Case, reviewer: str) -> Result:

@@ -144,6 +144,6 @@ FASTIFY_ERROR = Library(
     _versions("4.1.0 4.2.0 4.2.1 4.3.0"),
     f"{_NODE_TEST} test/*.test.js",
     "index.js",
-    ("4.1.0", "4.2.0"),
+    ("4.2.1", "4.3.0"),
 )
 LIBRARIES = (INFLECTION, XMLTODICT, PARSE, MINIMIST, SHELL_QUOTE, FASTIFY_ERROR)
